@@ -212,15 +212,15 @@ def _kernel_rows(K: Any, source: Indices) -> tuple[Array, Indices]:
 
 def _class_order(label: Indices, point: Indices, weight: Array) -> Indices:
     """The classes by falling weight, and then by their rows. ``label`` is sorted."""
-    present, starts = np.unique(label, return_index=True)
+    present = np.flatnonzero(np.bincount(label))
+    starts = label.searchsorted(present)
     totals = np.add.reduceat(weight, starts)
     heaviness = np.round(totals / totals.max(), 9)  # so that the order of a sum decides nothing
     if len(set(heaviness)) == len(present):
         return present[np.argsort(-heaviness)]
     keys = []
     for k, rows in enumerate(map(slice, starts, [*starts[1:], None], strict=True)):
-        points, repeats = np.unique(point[rows], return_inverse=True)
-        keys.append(
-            (-heaviness[k], points.tolist(), np.bincount(repeats, weight[rows]).tolist(), k)
-        )
+        at_point = np.bincount(point[rows], weight[rows])
+        points = np.flatnonzero(at_point)
+        keys.append((-heaviness[k], points.tolist(), at_point[points].tolist(), k))
     return present[[key[-1] for key in sorted(keys)]]

@@ -98,6 +98,7 @@ class Fit:
 def fit_planes(training: TrainingSet, recipe: Recipe, starts: WarmStarts = ()) -> Fit:
     """Fit every pair of classes."""
     kernel = training.kernel(recipe)
+    training.share_matrix(recipe)
     pairs = thread_map(
         lambda pair: _fit_pair(training, pair, recipe, starts),
         training.pairs,
@@ -183,7 +184,7 @@ def _fit_setting(
             model.check(data)
         except IllPosedError as error:
             raise IllPosedError(f"{pair.plane_name(data)}: {error}", error.reason) from None
-    gram = views[0].gram  # built here, and not by each of two threads
+    _ = views[0].gram  # built here, and not by each of two threads
 
     def fit_plane(side: int) -> Plane:
         def run(qp: QP) -> Solution:
@@ -199,18 +200,13 @@ def _fit_setting(
             return solution
 
         plane = models[side].fit(views[side], run)
-        if plane.projections is None and plane.w is not None:
-            plane.projections = gram.features() @ plane.w
-            plane.squared_norm = float(plane.w @ plane.w)
-        elif plane.projections is None:
-            plane.projections = gram.dot(plane.coef[None])[0]
-            plane.squared_norm = float(plane.coef @ plane.projections)
+        projections = plane.project(views[side])
         if plane.vanishes or not (plane.squared_norm > 0 and plane.gap < math.inf):
             raise _diagnose(pair, views[side], recipe, plane)
         if views[side].own == pair.halves[0]:  # turn the first class's plane toward the second
             plane.coef = -plane.coef
             plane.b = -plane.b
-            plane.projections = -plane.projections
+            plane.projections = -projections
             plane.w = None if plane.w is None else -plane.w
         return plane
 

@@ -56,10 +56,8 @@ def fit_threshold(score: Array, second: Array, weight: Array) -> tuple[float, fl
     cuts = np.flatnonzero(np.diff(score) > 1e-6)
     if not cuts.size:
         return 0.0, 0.0
-    confusion = np.empty((len(cuts), 2, 2))
-    confusion[:, :, 0] = np.column_stack([first_below[cuts], second_below[cuts]])
-    confusion[:, :, 1] = [first_below[-1], second_below[-1]] - confusion[:, :, 0]
-    f1 = f1_macro(confusion)
+    confusion = [[below[cuts], below[-1] - below[cuts]] for below in (first_below, second_below)]
+    f1 = f1_macro(np.array(confusion).transpose(2, 0, 1))
     best = f1.max()
     # Weights that average below 1 count no repeats.
     smaller_class = min(first_below[-1], second_below[-1]) / min(1.0, weight.mean())
@@ -80,9 +78,10 @@ def fit_rule(
     if two_planes and rule != "value":
         scales /= np.sqrt([plane.squared_norm for plane in planes])
     decision = lead(values, scales, shift, two_planes)[:, 0]
+    share = data.weight / (data.p + data.q)
     size = np.abs(values) @ scales
-    typical = float(np.average(size, weights=data.weight))
-    undecided = float(np.average(np.abs(decision) <= 1e-3 * typical, weights=data.weight))
+    typical = float(share @ size)
+    undecided = float(share @ (np.abs(decision) <= 1e-3 * typical))
 
     f1 = 0.0
     if data.linear:  # with a flexible kernel the training rows lie on their planes, and mislead

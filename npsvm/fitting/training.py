@@ -15,9 +15,11 @@ from npsvm.models import PlaneData
 from npsvm.rows import Rows
 from npsvm.runtime.arrays import Array, Indices
 from npsvm.solver import Gram
-from npsvm.solver.gram import gram_of
+from npsvm.solver.gram import HELD_BYTES, Dense, Part, gram_of
 
-THREADED_ROWS = 600  # below this, starting threads costs more than it saves
+THREADED_ROWS = 600  # of a pair; below this, threads spend their time waiting for the interpreter
+THREADED_ENTRIES = 20_000  # the same, for the rows of a pair under the linear kernel
+SHARED_MATRIX = 0.7  # if one pair has this share of the rows, all pairs read one kernel matrix
 
 
 class Pair:
@@ -32,6 +34,7 @@ class Pair:
         self.classes = first, second
         self.labels = rows.classes[[first, second]].tolist()
         early, late = sorted([rows.of_class[first], rows.of_class[second]], key=lambda s: s.start)
+        self.runs = [early, late]
         self.index = np.r_[early, late]
         self.split = early.stop - early.start
         halves = slice(0, self.split), slice(self.split, len(self.index))
@@ -105,11 +108,14 @@ class TrainingSet:
         self.pairs = [Pair(self.rows, *pair) for pair in combinations(self.rows.of_class, 2)]
         self._kernel = Kernel("linear")
         self._kernel_key: Any = None
+        self._whole: Gram | None = None
         self._memos: dict[Pair, dict[Any, Any]] = {}
 
     def threads(self, recipe: Recipe) -> tuple[int, int]:
         """How many threads should share the pairs, and how many should work within one."""
-        threaded = len(self.rows.weight) >= THREADED_ROWS and not self.shared
+        rows = 2 * len(self.rows.weight) / len(self.rows.of_class)
+        light = recipe.kernel == "linear" and rows * self.rows.X.shape[1] < THREADED_ENTRIES
+        threaded = rows >= THREADED_ROWS and not light and not self.shared
         threads = effective_n_jobs(recipe.n_jobs) if threaded else 1
         return (1, threads) if len(self.pairs) == 1 else (threads, 1)
 
@@ -141,8 +147,18 @@ class TrainingSet:
         origin = self.rows.moments[0] if centred else None
         self._kernel = Kernel(recipe.kernel, float(gamma), recipe.degree, recipe.coef0, origin)
         self._kernel_key = key
+        self._whole = None
         self._memos = {}
         return self._kernel
+
+    def share_matrix(self, recipe: Recipe) -> None:
+        """Compute one matrix for all pairs, where each would repeat the largest classes' blocks."""
+        n = len(self.rows.weight)
+        memory = recipe.cache_size * 2**20
+        uneven = SHARED_MATRIX * n <= max(len(pair.index) for pair in self.pairs) < n
+        if uneven and recipe.kernel != "linear" and not self.shared and HELD_BYTES * n**2 <= memory:
+            threads = self.threads(recipe)[0]
+            self._whole = gram_of(self.kernel(recipe), self.rows.X, memory, threads)
 
     def plane_data(self, pair: Pair, recipe: Recipe) -> list[PlaneData]:
         """The pair as each of the recipe's planes sees it."""
@@ -168,12 +184,14 @@ class TrainingSet:
         return [data, data.reversed()][: len(recipe.models)]
 
     def _gram(self, pair: Pair, kernel: Kernel, recipe: Recipe) -> Gram:
+        if isinstance(self._whole, Dense):
+            return Part(self._whole, pair.runs)
         n = len(pair.index)
         memory = recipe.cache_size * 2**20
         if self.shared:  # every pair's matrix is kept
             memory *= n**2 / sum(len(each.index) ** 2 for each in self.pairs)
-        elif len(self.pairs) > 1:  # several pairs are fitted at once
-            memory /= 2
+        elif len(self.pairs) > 1:  # two pairs are fitted at once, but one plane of each
+            memory *= 2 / 3
         if self.shared and kernel.kind == "rbf" and 32 * n**2 <= memory and pair.distances is None:
             pair.distances = squared_distances(pair.X, kernel.origin)
         distances = pair.distances if kernel.kind == "rbf" else None

@@ -1,7 +1,6 @@
 """From squared distances to the RBF kernel."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,7 @@ _TAYLOR = tuple(1 / math.factorial(k) for k in range(13))
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to an integer, and leaves a biased exponent
 
 
-@partial(jit, reorder=False)
+@jit(reorder=False)
 def _gaussian(D: Array, norms: Array, gamma: float) -> None:
     """Turn squared distances into exp(−γD) in place. ``norms`` gauges each row's rounding error.
 

@@ -71,7 +71,7 @@ def _build(X: Single, rows: Indices) -> Tree:
     return Tree(children, low, high, n_leaves=len(levels[0][0]))
 
 
-@jit
+@jit(allocates=True)
 def _search(
     X: Array,
     rounded: Single,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, dataclass_tra
 
 import numpy as np
 
-from npsvm.models.data import PlaneData
+from npsvm.models.data import PlaneData, least_variance, spread
 from npsvm.models.ranges import Range
 from npsvm.runtime.arrays import Array
 from npsvm.solver import QP, Solution
@@ -84,6 +84,16 @@ class Plane:
             if solution.second_normal is not None:
                 plane.u = margin_scale * solution.second_normal
         return plane
+
+    def project(self, data: PlaneData) -> Array:
+        """``projections``. If they were left out, compute them and ``squared_norm``."""
+        if self.projections is None and self.w is not None:
+            self.projections = data.gram.features() @ self.w
+            self.squared_norm = float(self.w @ self.w)
+        elif self.projections is None:
+            self.projections = data.gram.dot(self.coef[None])[0]
+            self.squared_norm = float(self.coef @ self.projections)
+        return self.projections
 
 
 class Primal(NamedTuple):
@@ -222,10 +232,11 @@ def least_squared_norm(data: PlaneData, mass: float | None = None) -> float:
     A linear kernel's spread would be that of its widest column, and so hide the others.
     """
     if data.linear:
-        return RESOLUTION * data.least_variance if mass is None else 0.0
+        return RESOLUTION * data.remember(least_variance) if mass is None else 0.0
+    size = data.remember(spread)
     if mass is None:
-        return RESOLUTION * data.spread
-    return RESOLUTION * min(data.spread * mass**2, 1 / data.spread) if data.spread else np.inf
+        return RESOLUTION * size
+    return RESOLUTION * min(size * mass**2, 1 / size) if size else np.inf
 
 
 def band_multipliers(data: PlaneData, coef: Array) -> dict[str, Array]:

@@ -26,7 +26,7 @@ class PlaneData:
     linear : bool
         Whether the kernel is the linear one.
     memo : dict
-        Work that the other plane, or another cell of a search, can use again.
+        What :meth:`remember` keeps.
 
     Examples
     --------
@@ -58,11 +58,15 @@ class PlaneData:
         """The same rows, as the other class's plane sees them."""
         return replace(self, own=self.other, other=self.own)
 
+    def remember[T](self, compute: Callable[[PlaneData], T]) -> T:
+        """``compute(self)``, once for both planes and for a search's cells with this kernel."""
+        if compute not in self.memo:
+            self.memo[compute] = compute(self)
+        return self.memo[compute]
+
     @property
     def gram(self) -> Gram:
-        if "gram" not in self.memo:
-            self.memo["gram"] = self.build_gram()
-        return self.memo["gram"]
+        return self.remember(_build_gram)
 
     @cached_property
     def p(self) -> float:
@@ -85,33 +89,33 @@ class PlaneData:
         weighted = self.membership * self.weight
         return float(weighted[self.own].sum() / self.p), float(weighted[self.other].sum() / self.q)
 
-    @property
-    def spread(self) -> float:
-        """The mean diagonal of the centred kernel matrix. Some 500 rows stand for a large one."""
-        if "spread" not in self.memo:
-            index = np.arange(len(self.weight))
-            sampled = isinstance(self.gram, Streamed) or np.ptp(self.gram.diagonal) == 0
-            step = 1 + len(index) // 512 if sampled else 1
-            rows = np.sort(np.r_[index[self.own][::step], index[self.other][::step]])
-            gram = self.gram if step == 1 else self.gram.take(rows)
-            share = self.weight[rows] / self.weight[rows].sum()
-            self.memo["spread"] = max(share @ gram.diagonal - gram.dot(share[None])[0] @ share, 0.0)
-        return float(self.memo["spread"])
-
-    @property
-    def least_variance(self) -> float:
-        """Of the linear kernel's columns that vary; 0 if the columns are not at hand."""
-        if not isinstance(self.gram, Factored):
-            return 0.0
-        if "least variance" not in self.memo:
-            variances = np.var(self.gram.X, axis=0)
-            varying = variances[variances > 1e-24 * self.gram.X[0] ** 2]
-            self.memo["least variance"] = varying.min() if varying.size else 0.0
-        return float(self.memo["least variance"])
-
     def fill(self, own: Array | float, other: Array | float) -> Array:
         """A vector over all rows, from its values on each class."""
         values = np.empty(len(self.weight))
         values[self.own] = own
         values[self.other] = other
         return values
+
+
+def _build_gram(data: PlaneData) -> Gram:
+    return data.build_gram()
+
+
+def spread(data: PlaneData) -> float:
+    """The mean diagonal of the centred kernel matrix. Some 200 rows stand for a large one."""
+    index = np.arange(len(data.weight))
+    sampled = isinstance(data.gram, Streamed) or np.ptp(data.gram.diagonal) == 0
+    step = 1 + len(index) // 200 if sampled else 1
+    rows = np.sort(np.concatenate([index[data.own][::step], index[data.other][::step]]))
+    gram = data.gram if step == 1 else data.gram.take(rows)
+    share = data.weight[rows] / data.weight[rows].sum()
+    return max(float(share @ gram.diagonal - gram.dot(share[None])[0] @ share), 0.0)
+
+
+def least_variance(data: PlaneData) -> float:
+    """Of the linear kernel's columns that vary; 0 if the columns are not at hand."""
+    if not isinstance(data.gram, Factored):
+        return 0.0
+    variances = np.var(data.gram.X, axis=0)
+    varying = variances[variances > 1e-24 * data.gram.X[0] ** 2]
+    return float(varying.min()) if varying.size else 0.0

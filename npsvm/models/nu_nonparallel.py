@@ -7,17 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from npsvm.exceptions import IllPosedError
+from npsvm.models.automatic import hulls_apart, steps
 from npsvm.models.base import DualModel, Plane, Primal, band_multipliers, least_squared_norm
 from npsvm.models.data import PlaneData
-from npsvm.models.discriminant import has_discriminant, hulls_apart
 from npsvm.models.ranges import AUTO, FRACTION, NONE, POSITIVE
 from npsvm.runtime.arrays import Array
 from npsvm.solver import QP, Solution
 
-AUTOMATIC = (3.0, 0.5), (2.0, 0.6), (1.5, 0.7), (1.2, 0.8), (1.05, 0.9), (1.0, 0.99), (1.0, 1.0)
-"""C as a multiple of its least feasible value, and ν as a share of its largest."""
-AUTOMATIC_LINEAR = (3.0, 0.1), (3.0, 0.2), (3.0, 0.35), *AUTOMATIC
-"""A linear plane of few features hardly overfits, so it starts nearer to collapse."""
+MULTIPLES = 3.0, 2.0, 1.5, 1.2, 1.05, 1.0, 1.0
+"""C as a multiple of its least feasible value, in each automatic setting."""
 
 
 def primal(
@@ -74,16 +72,14 @@ class NuNonparallel(DualModel):
 
     def candidates(self, data: PlaneData) -> list[Self]:
         """A lower C and a higher ν both lead away from collapse."""
-        # A mean membership of zero leaves no ν feasible, which ``check`` then reports.
-        limit = min(data.mean_memberships) or 1.0
-        steps = AUTOMATIC_LINEAR if self.nu == "auto" and has_discriminant(data) else AUTOMATIC
+        own, other = data.mean_memberships
+        limit = min(own, other) or 1.0  # at zero no ν is feasible, which ``check`` then reports
         settings = []
-        for multiple, share in steps if "auto" in (self.C, self.nu) else steps[:1]:
+        for multiple, share in steps(data, self.C, self.nu, MULTIPLES):
             nu = share * limit if self.nu == "auto" else self.nu
             nu_margin = self.nu_margin or nu
             C = multiple * max(1.0, nu_margin / min(nu, limit)) if self.C == "auto" else self.C
             settings.append(replace(self, C=C, nu=nu, nu_margin=nu_margin))
-        own, other = data.mean_memberships
         if self.C == self.nu == "auto" and self.nu_margin is None and own and other:
             # Each hull shrinks to its class's weighted mean, also where the memberships differ.
             settings[-1] = replace(self, C=other / own, nu=own, nu_margin=other)

@@ -7,25 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from npsvm.exceptions import IllPosedError
+from npsvm.models.automatic import hulls_apart, steps
 from npsvm.models.base import DualModel, Plane, Primal, least_squared_norm
 from npsvm.models.data import PlaneData
-from npsvm.models.discriminant import has_discriminant, hulls_apart
 from npsvm.models.ranges import AUTO, BOOLEAN, FRACTION, POSITIVE
 from npsvm.runtime.arrays import Array
 from npsvm.solver import QP, Solution
 
-AUTOMATIC = (
-    (300.0, 0.5),
-    (100.0, 0.6),
-    (30.0, 0.7),
-    (10.0, 0.8),
-    (2.0, 0.9),
-    (1.0, 0.99),
-    (1.0, 1.0),
-)
-"""Cν, the cost of ‖u‖², through which alone C matters; and ν as a share of its largest value."""
-AUTOMATIC_LINEAR = (300.0, 0.1), (300.0, 0.2), (300.0, 0.35), *AUTOMATIC
-"""A linear plane of few features hardly overfits, so it starts nearer to collapse."""
+COSTS = 300.0, 100.0, 30.0, 10.0, 2.0, 1.0, 1.0
+"""Cν in each automatic setting. It is the cost of ‖u‖², through which alone C matters."""
 
 
 def c_primal(X: Array, y: Array, C: Array | float) -> Primal:
@@ -120,10 +110,9 @@ class NuParallel(DualModel):
 
     def candidates(self, data: PlaneData) -> list[Self]:
         """A lower Cν and a higher ν both lead away from collapse."""
-        steps = AUTOMATIC_LINEAR if self.nu == "auto" and has_discriminant(data) else AUTOMATIC
         model = replace(self, balanced=self.nu == "auto") if self.balanced == "auto" else self
         settings = []
-        for cost, share in steps if "auto" in (self.C, self.nu) else steps[:1]:
+        for cost, share in steps(data, self.C, self.nu, COSTS):
             nu = share * 2 * min(model.class_shares(data)) if self.nu == "auto" else self.nu
             settings.append(replace(model, nu=nu, C=cost / nu if self.C == "auto" else self.C))
         return settings

@@ -37,7 +37,7 @@ class Range:
 
 def is_number(value: Any) -> bool:
     """Whether a value is a finite number."""
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    return isinstance(value, (float, Real)) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def integer_from(least: int) -> Range:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from npsvm.models.base import RESOLUTION, DualModel, Model, Plane, Primal, Quotient, Solver
-from npsvm.models.data import PlaneData
+from npsvm.models.data import PlaneData, spread
 from npsvm.models.ranges import AUTO, POSITIVE
 from npsvm.runtime.arrays import Array
 from npsvm.runtime.linalg import divide_by_triangle, ridge_triangle, row_products, top_eigenpair
@@ -41,13 +41,13 @@ def primal(H: Array, G: Array, C: Array | float, ridge: float) -> Primal:
     )
 
 
+def _features(data: PlaneData) -> Array:
+    return data.gram.features()
+
+
 def _columns(data: PlaneData) -> Array:
     """A over B. Scaling the kernel's columns by √weight makes weights repetition."""
-    if not data.linear:
-        return data.gram.dense() * np.sqrt(data.weight)
-    if "features" not in data.memo:
-        data.memo["features"] = data.gram.features()
-    return data.memo["features"]
+    return data.remember(_features) if data.linear else data.gram.dense() * np.sqrt(data.weight)
 
 
 def design(data: PlaneData) -> tuple[Array, Array]:
@@ -109,13 +109,7 @@ class LeastSquares(Model):
             plane.w = w if isinstance(data.gram, Factored) else None
         else:
             plane.coef = z[:-1] * np.sqrt(data.weight)
-        if plane.w is None:
-            plane.projections = data.gram.dot(plane.coef[None])[0]
-            plane.squared_norm = float(plane.coef @ plane.projections)
-        else:
-            plane.projections = _columns(data) @ plane.w
-            plane.squared_norm = float(plane.w @ plane.w)
-        f = plane.projections + plane.b
+        f = plane.project(data) + plane.b
         flat = np.ptp(f) ** 2 <= RESOLUTION * np.abs(f).max() ** 2
         plane.vanishes = bool(flat or plane.squared_norm <= 0)
         return plane, f
@@ -205,7 +199,7 @@ class Proximal(LeastSquares):
             return [self]
         if not data.linear:
             return [replace(self, delta=0.01 * _unit_penalty(data))]
-        variance = min(1.0, data.spread / _columns(data).shape[1])
+        variance = min(1.0, data.remember(spread) / _columns(data).shape[1])
         return [replace(self, delta=(data.p + data.q) * variance * share) for share in DELTAS]
 
     def primal(self, data: PlaneData, features: Array) -> Quotient:

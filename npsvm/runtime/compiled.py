@@ -1,16 +1,38 @@
 """Compilation with Numba."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 from numba.extending import intrinsic
 
 
-def jit(function: Callable[..., Any], reorder: bool = True) -> Callable[..., Any]:
-    """Compile with Numba. ``reorder`` lets LLVM vectorise sums and maxima, and rules out NaN."""
-    flags = {"contract", "reassoc", "nsz", "nnan"} if reorder else {"contract"}
-    options: dict[str, Any] = {"nogil": True, "fastmath": flags, "error_model": "numpy"}
+def jit(
+    function: Callable[..., Any] | None = None,
+    *,
+    reorder: bool = True,
+    allocates: bool = False,
+) -> Any:
+    """Compile with Numba, as ``@jit`` or ``@jit(...)``.
+
+    Parameters
+    ----------
+    reorder : bool
+        Lets LLVM vectorise sums and maxima, and rules out NaN.
+    allocates : bool
+        Whether the function makes arrays. If not, it counts no references to them, which is quicker
+        to compile and makes a slice free.
+    """
+    if function is None:
+        return partial(jit, reorder=reorder, allocates=allocates)
+    options: dict[str, Any] = {
+        "nogil": True,
+        "fastmath": {"contract", "reassoc", "nsz", "nnan"} if reorder else {"contract"},
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "_nrt": allocates,
+    }
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # a read-only install has nowhere to keep the compiled code

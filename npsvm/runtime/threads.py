@@ -28,9 +28,10 @@ def serial_blas() -> Iterator[None]:
     """
     with ExitStack() as limits:
         with _changing_blas:
-            libraries = _blas().lib_controllers
-            if threaded := [blas.filepath for blas in libraries if blas.num_threads != 1]:
-                limits.enter_context(_blas().select(filepath=threaded).limit(limits=1))
+            for blas in _blas().lib_controllers:
+                if (threads := blas.num_threads) != 1:
+                    blas.set_num_threads(1)
+                    limits.callback(blas.set_num_threads, threads)
         yield
 
 

@@ -1,12 +1,35 @@
 """The fast solver, which chooses its method by the form of the matrix."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from npsvm.solver.certificate import certify
 from npsvm.solver.dual import solve_dual
 from npsvm.solver.gram import Factored
 from npsvm.solver.primal import solve_primal
 from npsvm.solver.problem import QP
 from npsvm.solver.solution import Solution
+
+MANY_COLUMNS = 200
+ROWS_PER_COLUMN = 8
+"""With many columns, and at most so many rows for each, the matrix costs a few primal steps."""
+
+
+def _through_matrix(
+    qp: QP, gram: Factored, tol: float, limit: int, capacity: int
+) -> Solution | None:
+    """A ν model's dual on a wide factor, if a short run on its matrix settles it.
+
+    The answer is certified on the factor itself. With a fixed margin, SMO is too slow to try.
+    """
+    n_rows, n_columns = gram.X.shape
+    most_rows = min(ROWS_PER_COLUMN * n_columns, capacity)
+    if qp.largest_cost or n_columns < MANY_COLUMNS or n_rows > most_rows:
+        return None
+    found = solve_dual(replace(qp, gram=gram.formed), tol, min(limit, 20 * n_rows), (), capacity)
+    solution = certify(qp, found.c)
+    solution.n_iter = found.n_iter
+    return solution if solution.vanishes or solution.relative_gap <= tol else None
 
 
 def solve(
@@ -33,7 +56,8 @@ def solve(
         raise ValueError("The QP is infeasible: its box and its budget do not allow its totals.")
     limit = max_iter if max_iter >= 0 else 2000 * len(qp.lower) + 100_000
     if isinstance(qp.gram, Factored):
-        solution = solve_primal(qp, tol, limit, starts)
+        solution = _through_matrix(qp, qp.gram, tol, limit, capacity)
+        solution = solution or solve_primal(qp, tol, limit, starts)
     else:
         solution = solve_dual(qp, tol, limit, starts, capacity)
     solution.n_iter = max(solution.n_iter, 1)

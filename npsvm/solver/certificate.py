@@ -217,7 +217,7 @@ def _products(qp: QP, c: Array, known: Expansion | None, accurately: bool) -> tu
     """Kc and K(t∘c), and the factors that bound their errors. |Kᵢⱼ| is at most √(KᵢᵢKⱼⱼ)."""
     change = c if known is None else c - known.c
     vectors = np.array([change, qp.second_scale * change])
-    sizes = np.abs(vectors) @ qp.row_lengths
+    sizes = np.abs(vectors) @ qp.gram.row_lengths
     if accurately and isinstance(qp.gram, Dense):
         zeros = np.zeros(len(c))
         products = np.array([accurate_dot(v, zeros, qp.gram.K)[0] for v in vectors])
@@ -229,7 +229,7 @@ def _products(qp: QP, c: Array, known: Expansion | None, accurately: bool) -> tu
     errors = (ENTRY_ERROR + (terms + 2) * UNIT) * sizes
     if known is None:
         return products, errors
-    rounding = UNIT * (np.abs([c, qp.second_scale * c]) @ qp.row_lengths)
+    rounding = UNIT * (np.abs([c, qp.second_scale * c]) @ qp.gram.row_lengths)
     return known.products + products, known.product_errors + errors + rounding
 
 
@@ -285,7 +285,7 @@ def certify_expansion(
         c,
         products,
         product_errors,
-        qp.row_lengths,
+        qp.gram.row_lengths,
         qp.second_scale,
         qp.linear_cost,
         qp.absolute_cost,

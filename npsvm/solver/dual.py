@@ -10,17 +10,18 @@ import numpy as np
 from npsvm.runtime.arrays import Array, Indices
 from npsvm.runtime.threads import checkpoint
 from npsvm.solver.certificate import Expansion, certify_expansion
-from npsvm.solver.gram import CACHED, Dense
+from npsvm.solver.gram import Dense
 from npsvm.solver.newton import newton
 from npsvm.solver.problem import QP
 from npsvm.solver.smo import smo
 from npsvm.solver.solution import EXACT, Solution
 from npsvm.solver.subproblems import coarsen, refine, restrict, with_equality, working_set
 
-FEW = 200  # with at most this many free variables the exact optimum is cheap, so go on to it
+FEW = 200  # free variables; with so few, a small problem's exact optimum is cheap, so go on to it
 COARSE_FROM = 1500  # rows; a larger problem starts from the solution on a quarter of them
 SMALL = 512  # rows; the matrix of so few is formed whatever the capacity
 WORKING_SET = 1280  # rows; it grows with the free variables
+CACHED = 2000  # rows; past it SMO waits on memory, so a held matrix has working sets too
 PATIENCE = 4  # rounds without progress
 
 Goal = Callable[[Expansion], float]
@@ -50,18 +51,22 @@ def _goal_of_part(now: Expansion, goal: Goal, gap: float, reduction: float) -> f
     return max(0.7 * goal(now) * min(gap / now.remaining, 1), gap / reduction)
 
 
+def _exact_is_cheap(n_rows: int, n_free: int) -> bool:
+    return n_free <= FEW and n_rows < COARSE_FROM
+
+
 def _newton_is_cheaper(n_free: int, rows: int, steps: float) -> bool:
     """Compare SMO steps with a factorisation and the Newton steps after it, by measured costs.
 
     The quartic term stands for a factor that has outgrown the processor's cache.
     """
-    return (rows + 600) * steps > n_free**3 / 40 + n_free**4 / 6000
+    return (rows + 600) * steps / 2 > n_free**3 / 40 + n_free**4 / 6000
 
 
 def _smo_rows(now: Expansion, capacity: int, number: int) -> Indices:
     """A working set for SMO, or all the rows where a copy of some would cost more than it saves."""
     n = len(now.c)
-    if not now.problem.gram.kept:  # so large that its matrix costs about a gradient update
+    if not isinstance(now.problem.gram, Dense):  # its matrix costs about a gradient update
         most = min(max(WORKING_SET, 2 * now.n_free, 2 * n // 5), 2 * capacity)
         return working_set(now, WORKING_SET, most, number) if n > SMALL else np.arange(n)
     if number and n > CACHED and len(rows := working_set(now, WORKING_SET, n, number)) < 0.8 * n:
@@ -70,24 +75,36 @@ def _smo_rows(now: Expansion, capacity: int, number: int) -> Indices:
 
 
 def _smo_round(now: Expansion, goal: Goal, limit: int, capacity: int, number: int) -> Round:
-    """SMO, until its work so far or ahead exceeds that of Newton steps."""
+    """SMO, until its work so far or ahead exceeds that of Newton steps.
+
+    Those are not considered before a step for each row: until then few variables are free, but
+    many are at the wrong bound, and a Newton step moves just one of them.
+    """
     rows = _smo_rows(now, capacity, number)
     all_rows = len(rows) == len(now.c)
+    has_working_sets = not all_rows or len(rows) > CACHED
     earlier_steps = now.n_iter if all_rows else 0
     sweeps = smo(now, rows, limit)
-    history = [next(sweeps)]
-    enough = _goal_of_part(now, goal, history[0].gap, 2000 if all_rows else 50)
+    history = [start := next(sweeps)]
+    enough = start_goal = _goal_of_part(now, goal, start.gap, 1e7)
     wants_newton = False
     for sweep in sweeps:
         halfway = history[len(history) // 2]
         history.append(sweep)
+        if all_rows and start.quadratic:  # the goal is a share of ‖w‖², which moves as this does
+            enough = start_goal * sweep.quadratic / start.quadratic
+            if sweep.quadratic < 0.9 * now.problem.floor < start.quadratic:
+                break
         if sweep.gap <= enough:
-            wants_newton = all_rows and sweep.n_free <= FEW
+            wants_newton = _exact_is_cheap(len(now.c), sweep.n_free)
             break
+        if has_working_sets and sweep.steps > len(rows) and sweep.gap < start.gap / 200:
+            break  # the free rows have changed, and so should the set
         rate = math.log(max(halfway.gap / sweep.gap, 1.1)) / max(sweep.steps - halfway.steps, 1)
         ahead = math.log(sweep.gap / enough) / rate if enough else math.inf
         steps = max(earlier_steps + sweep.steps, ahead)
-        if wants_newton := _newton_is_cheaper(sweep.n_free, len(rows), steps):
+        warmed_up = now.n_iter + sweep.steps >= len(rows)
+        if wants_newton := warmed_up and _newton_is_cheaper(sweep.n_free, len(rows), steps):
             break
     return Round(rows, history[-1].c, history[-1].steps, wants_newton)
 
@@ -170,8 +187,9 @@ def solve_dual(
     capacity = max(capacity, SMALL)
 
     def goal(now: Expansion) -> float:
+        exact = _exact_is_cheap(len(now.c), now.n_free)
         # A tenth is left for what the bound on rounding adds.
-        return 0.9 * now.squared_norm * (min(tol, EXACT) if now.n_free <= FEW else tol)
+        return 0.9 * now.squared_norm * (min(tol, EXACT) if exact else tol)
 
     if not qp.totals:
         padded = solve_dual(with_equality(qp), tol / 2, limit, (), capacity)

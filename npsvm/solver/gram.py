@@ -1,8 +1,6 @@
 """A positive semidefinite matrix, held whole, as a factor, or not at all."""
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,40 +9,40 @@ from scipy.sparse import csr_array, issparse
 
 from npsvm.kernels import Centred, Kernel, check_positive_semidefinite, squared_norms
 from npsvm.kernels.centred import sparse_shift
-from npsvm.runtime.arrays import Array, Indices, Matrix, Single
+from npsvm.runtime.arrays import Array, Indices, Matrix
 from npsvm.runtime.compiled import jit
+from npsvm.runtime.linalg import row_products
 from npsvm.runtime.threads import thread_map
+from npsvm.solver.row_cache import RowCache, empty_lines
 
-CACHED = 3000
-"""The most rows of a matrix that a processor's cache serves well. Past it, memory is the limit."""
+HELD_BYTES = 8 + 2 * 4
+"""For each entry of a matrix that is held: itself, and at most a float32 copy for each plane."""
+THREADED_ROWS = 3000
+"""From so many rows, two threads share a product with the matrix."""
 FEW_COLUMNS = 64
 """So few columns are held as a factor however few the rows: it is cheap, and loses no digits."""
+CHEAP_COLUMNS = 32
+CHEAP_ROWS = 5000
+"""With so few columns and more rows, the RBF kernel is quicker to recompute than to store."""
 DENSIFIED_COLUMNS = 512
 """The most columns of sparse rows that a dense factor serves faster than their Gram matrix."""
 
 
 @jit
-def _gather(K: np.ndarray, rows: Indices, out: np.ndarray) -> None:
+def _gather(K: Array, rows: Indices, out: Array) -> None:
     for i in range(len(rows)):
         source, target = K[rows[i]], out[i]
         for j in range(len(rows)):
             target[j] = source[np.uintp(rows[j])]
 
 
-def _gathered(K: np.ndarray, rows: Indices) -> np.ndarray:
-    out = np.empty((len(rows), len(rows)), K.dtype)
-    _gather(K, rows, out)
-    return out
-
-
 class Gram(ABC):
-    """What the solver asks of a kernel matrix K. With ``kept``, it keeps all of K in float32."""
+    """What the solver asks of a kernel matrix K."""
 
-    def __init__(self, diagonal: Array, kept: bool) -> None:
-        self.diagonal, self.kept = diagonal, kept
+    def __init__(self, diagonal: Array) -> None:
+        self.diagonal = diagonal
+        self.row_lengths = np.sqrt(np.abs(diagonal))
         self.scale = float(diagonal.max(initial=0)) or 1.0
-        self._single: Single | None = None
-        self._rounding = threading.Lock()  # both planes ask for the one copy
 
     @abstractmethod
     def block(self, rows: Indices) -> Array:
@@ -58,18 +56,16 @@ class Gram(ABC):
     def take(self, rows: Indices) -> Gram:
         """The matrix of some of the rows, in the form that suits so many."""
 
-    @abstractmethod
-    def _round(self, rows: Indices) -> Single:
-        """Compute :meth:`single`; of a kept matrix, for all its rows."""
+    def row_cache(self, rows: Indices) -> RowCache:
+        """For some ascending rows."""
+        slots = np.full(len(rows) + 1, -1)
+        slots[-1] = 0
+        source, places = self._source(rows)
+        return RowCache(source, places, self.scale, empty_lines(len(rows)), slots)
 
-    def single(self, rows: Indices) -> Single:
-        """K[rows][:, rows]/scale in float32, for ascending rows."""
-        if not self.kept:
-            return self._round(rows)
-        with self._rounding:
-            if self._single is None:
-                self._single = self._round(np.arange(len(self.diagonal)))
-        return self._single if len(rows) == len(self._single) else _gathered(self._single, rows)
+    def _source(self, rows: Indices) -> tuple[Array, Indices]:
+        """A matrix that holds the rows' block, and their places in it."""
+        return self.block(rows), np.arange(len(rows))
 
     def dense(self) -> Array:
         """All of K."""
@@ -97,50 +93,77 @@ class Dense(Gram):
     """K, held in memory."""
 
     def __init__(self, K: Array, threads: int = 1) -> None:
-        super().__init__(K.diagonal().copy(), kept=True)
-        self.K, self.threads = K, threads
-
-    def _in_parts(self, work: Callable[[slice], object]) -> None:
-        n = len(self.K)
-        parts = [slice(0, n // 2), slice(n // 2, n)] if n > CACHED else [slice(0, n)]
-        thread_map(work, parts, self.threads)
+        super().__init__(K.diagonal().copy())
+        self.K = np.ascontiguousarray(K, float)
+        self.threads = threads
 
     def block(self, rows: Indices) -> Array:
-        return _gathered(self.K, rows)
+        out = np.empty((len(rows), len(rows)))
+        _gather(self.K, rows, out)
+        return out
 
     def dot(self, V: Array) -> Array:
+        n = len(self.K)
         out = np.zeros(V.shape)
-        self._in_parts(lambda part: _combine_rows(self.K, V, part.start, part.stop, out))
+        if n < THREADED_ROWS:
+            _combine_rows(self.K, V, 0, n, out)
+        else:
+            halves = (0, n // 2), (n // 2, n)
+            thread_map(lambda half: _combine_rows(self.K, V, *half, out), halves, self.threads)
         return out
 
     def take(self, rows: Indices) -> Gram:
         return Dense(self.block(rows))
 
-    def _round(self, rows: Indices) -> Single:
-        out = np.empty(self.K.shape, np.float32)
-        if self.scale == 1:  # as with the RBF kernel; a plain cast is twice as quick
-            self._in_parts(lambda part: np.copyto(out[part], self.K[part]))
-        else:
-            self._in_parts(lambda part: np.multiply(self.K[part], 1 / self.scale, out[part]))
-        return out
+    def _source(self, rows: Indices) -> tuple[Array, Indices]:
+        return self.K, rows
 
     def dense(self) -> Array:
         return self.K
 
 
-def _inner_products(X: np.ndarray) -> np.ndarray:
-    return X @ X.T.copy()  # given X twice, NumPy computes half, and mirrors it slowly
+class Part(Dense):
+    """Some runs of the rows of a larger matrix. They are copied only if all of K is asked for."""
+
+    def __init__(self, whole: Dense, runs: list[slice]) -> None:
+        self.whole = whole
+        self.runs = runs
+        self.places = np.r_[*runs]
+        Gram.__init__(self, whole.diagonal[self.places])
+
+    @cached_property
+    def K(self) -> Array:  # type: ignore[override]
+        return self.whole.block(self.places)
+
+    def block(self, rows: Indices) -> Array:
+        return self.whole.block(self.places[rows])
+
+    def dot(self, V: Array) -> Array:
+        spread, out = np.zeros((2, len(V), len(self.whole.K)))
+        spread[:, self.places] = V
+        for run in self.runs:
+            _combine_rows(self.whole.K, spread, run.start, run.stop, out)
+        return np.ascontiguousarray(out[:, self.places])
+
+    def _source(self, rows: Indices) -> tuple[Array, Indices]:
+        return self.whole.K, self.places[rows]
 
 
 class Factored(Gram):
     """K = XXᵀ, held as X."""
 
     def __init__(self, X: Array) -> None:
-        super().__init__(squared_norms(X), kept=False)
+        super().__init__(squared_norms(X))
         self.X = X
 
+    @cached_property
+    def formed(self) -> Dense:
+        """The matrix itself, in which rounding hides a column far smaller than another."""
+        return Dense(row_products(self.X))
+
     def block(self, rows: Indices) -> Array:
-        return _inner_products(self.X[rows])
+        X = self.X[rows]
+        return X @ X.T.copy()  # given X twice, NumPy computes half, and mirrors it slowly
 
     def dot(self, V: Array) -> Array:
         return np.array([self.X @ (v @ self.X) if v.any() else v for v in V])
@@ -150,9 +173,6 @@ class Factored(Gram):
             return Dense(self.block(rows))
         return Factored(self.X[rows])
 
-    def _round(self, rows: Indices) -> Single:
-        return _inner_products((self.X[rows] / np.sqrt(self.scale)).astype(np.float32))
-
     def features(self) -> Array:
         return self.X
 
@@ -161,7 +181,7 @@ class Streamed(Gram):
     """K = kernel(X, X), computed again whenever it is needed in float64."""
 
     def __init__(self, kernel: Kernel, X: Matrix, memory: float, threads: int = 1) -> None:
-        super().__init__(kernel.diagonal(X), kept=4 * X.shape[0] ** 2 <= memory)
+        super().__init__(kernel.diagonal(X))
         self.kernel = kernel
         self.X = X
         self.threads = threads
@@ -181,10 +201,12 @@ class Streamed(Gram):
         # Two pairs of classes may be at work at once, each beside its working sets.
         return _best_form(self.kernel, self.X[rows], self.memory / 3)
 
-    def _round(self, rows: Indices) -> Single:
-        out = np.empty((len(rows), len(rows)), np.float32)
-        self.kernel.fill(out, self.X[rows], 1 / self.scale, self.threads)
-        return out
+    def row_cache(self, rows: Indices) -> RowCache:
+        """Filled at once, since a tile of the kernel costs far less than its rows one by one."""
+        lines = empty_lines(len(rows))
+        lines[:, len(rows) :] = 0
+        self.kernel.fill(lines, self.X[rows], 1 / self.scale, self.threads)
+        return RowCache(np.empty((0, 0)), rows, self.scale, lines, np.arange(len(rows) + 1))
 
 
 class StreamedLinear(Streamed):
@@ -208,7 +230,8 @@ def _best_form(
             return Factored(Centred(X, kernel.origin).dense)
         if X.shape[1] <= DENSIFIED_COLUMNS and 8 * n_rows * X.shape[1] <= memory / 2:
             return Factored(Centred(X, kernel.origin, filled=np.arange(X.shape[1])).dense)
-    if (8 + 4) * n_rows**2 <= memory:
+    cheap = kernel.kind == "rbf" and n_rows > CHEAP_ROWS and X.shape[1] <= CHEAP_COLUMNS
+    if HELD_BYTES * n_rows**2 <= memory and not (cheap and distances is None):
         return Dense(kernel.matrix(X, threads, distances), threads)
     form = StreamedLinear if kernel.kind == "linear" else Streamed
     return form(kernel, X, memory, threads)
@@ -219,8 +242,8 @@ def gram_of(
 ) -> Gram:
     """The kernel matrix of the rows X, in the quickest form that ``memory`` bytes allow.
 
-    The linear kernel of few columns is held as its factor. Any other is held in float64 and
-    float32 if both fit, or else in float32 if that does. A precomputed kernel's X is the matrix.
+    The linear kernel of few columns is held as its factor. Any other is held if it fits and is
+    dear to compute. A precomputed kernel's X is the matrix.
     ``distances`` come from :func:`npsvm.kernels.squared_distances`, and save the RBF kernel work.
     """
     if kernel.kind == "precomputed":

@@ -20,7 +20,7 @@ REACH = 0.998  # of the way to the nearest bound, that a step may go
 VALUE, ROOM, LOWER_PRICE, UPPER_PRICE, WEIGHT, HEADING = range(6)
 
 
-@jit
+@jit(allocates=True)
 def factorise(A: Matrix, weight: Array, n_quadratic: int, L: Array) -> None:
     """Fill L with the Cholesky factor of Aᵀ·diag(weight)·A, plus 1 on the diagonal for w and u."""
     for j in range(len(L)):
@@ -56,7 +56,7 @@ def newton_step(A: Matrix, L: Array, weight: Array, pull: Array, y: Array, x: Ar
         x[k] = -weight[k] * (x[k] + pull[k])
 
 
-@jit
+@jit(allocates=True)
 def advance(
     A: Matrix,
     cost: Array,

@@ -11,7 +11,7 @@ import numpy as np
 from npsvm.runtime.arrays import Array
 from npsvm.runtime.compiled import jit
 from npsvm.solver.problem import QP, Constraints
-from npsvm.solver.rounding import UNIT, add_exactly, jit_in_order
+from npsvm.solver.rounding import UNIT, add_exactly
 
 _NEGATIVE_PART, _BOTH_PARTS, _POSITIVE_PART = -1.0, 0.0, 1.0
 
@@ -128,7 +128,7 @@ class LinearGap(NamedTuple):
     steepest: float
 
 
-@jit_in_order
+@jit(reorder=False)
 def _row_gap(c: float, lower: float, upper: float, above: float, below: float) -> float:
     """What one row can gain, given its slopes above and below zero. No term is negative."""
     positive = max(c, 0.0)
@@ -137,7 +137,7 @@ def _row_gap(c: float, lower: float, upper: float, above: float, below: float) -
     return gain_above + max(negative * below, (negative - lower) * below)
 
 
-@jit_in_order
+@jit(reorder=False)
 def _measure(
     constraints: Constraints,
     c: Array,

@@ -38,19 +38,14 @@ def _entries(
     out: Array,
 ) -> None:
     """The rows of the factored matrix from ``first`` on; of all of it, the upper triangle."""
-    free_t = np.zeros(len(free))
-    free_block = np.zeros(len(free))
-    for h in range(len(free)):
-        free_t[h] = t[free[h]]
-        free_block[h] = block[free[h]]
     for m in range(first, len(free)):
         source = K[free[m]]
         row = out[m - first]
-        own_t = free_t[m]
-        own_block = free_block[m]
+        own_t = t[free[m]]
+        own_block = block[free[m]]
         for h in range(np.uintp(m if len(out) == len(free) > BATCH else 0), np.uintp(len(free))):
-            entry = source[np.uintp(free[h])] * (1.0 + own_t * free_t[h])
-            row[h] = entry + rho * (free_block[h] == own_block)
+            i = np.uintp(free[h])
+            row[h] = source[i] * (1.0 + own_t * t[i]) + rho * (block[i] == own_block)
         row[m] *= 1.0 + ridge
 
 
@@ -70,7 +65,9 @@ def _direction(
     Y holds R⁻ᵀ times each of: the indicators of the three sums, and the slopes. The step comes from
     the part of the last that is normal to the others.
     """
-    small = np.zeros(15)
+    small = work[4][:15]
+    for a in range(15):
+        small[a] = 0.0
     counts = small[:3]
     sums = small[3:6]
     mixtures = small[6:]  # three at a time: each basis vector in terms of the indicators
@@ -152,11 +149,11 @@ def _descend(
     n = len(c)
     room = len(R)
     Y = for_free[:4]
-    work = for_free[4:8]
-    step = for_free[8]
-    x = for_free[9]
-    least_pivots = for_free[10]
-    columns = for_free[11:]
+    work = for_free[4:9]
+    step = for_free[9]
+    x = for_free[10]
+    least_pivots = for_free[11]
+    columns = for_free[12:]
     old_c = for_all[0]
     old_gradient = for_all[1]
     violation = for_all[2]
@@ -233,6 +230,7 @@ def _descend(
             mean_slope = (gradient[i] + old_gradient[i]) / 2 - multipliers[block[i]]
             gain -= (c[i] - old_c[i]) * mean_slope
             gain -= absolute_cost[i] * (abs(c[i]) - abs(old_c[i]))
+            gain += 0.0 if block[i] else multipliers[2] * (min(c[i], 0.0) - min(old_c[i], 0.0))
             gain -= abs(c[i] - old_c[i]) * noise[i] / 16
             old_c[i] = c[i]
         gained += gain
@@ -258,6 +256,8 @@ def _descend(
             excess = max(max(rise, fall) - noise[i] / 8, 0.0)
             violation[i] = 0.0 if side[i] else excess if rise > fall else -excess
             residual = max(residual, excess)
+        if k + BATCH > room and room < n:  # the caller starts again, with more room
+            break
         first = k
         worst = 0.0
         while k < min(first + BATCH, room):
@@ -272,7 +272,7 @@ def _descend(
             violation[i] = 0.0
             free[k] = i
             k += 1
-        if residual == 0.0 or first == room:
+        if residual == 0.0 or first == room or (k == first and idle_rounds > 1):
             break
         _entries(K, t, block, rho, ridge, free[:k], first, columns)
         append(R, first, columns[: k - first], least_pivots)
@@ -313,5 +313,5 @@ def newton(now: Expansion, c: Array, steps: int, ridge: float) -> int:
     target = now.objective - qp.floor / 4 if 0 < qp.floor / 4 < now.objective else np.inf
     point = c, now.gradient.copy(), now.noise, multipliers
     factor = R, free, k, rho, ridge
-    work_space = np.zeros((11 + BATCH, room)), np.zeros((4, len(c))), kinds
+    work_space = np.zeros((12 + BATCH, max(room, 15))), np.zeros((4, len(c))), kinds
     return _descend(K, t, qp.constraints, block, spare, *point, factor, work_space, target, steps)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npsvm.runtime.arrays import Array, Indices
+from npsvm.runtime.arrays import Array, Indices, aligned
 from npsvm.runtime.compiled import jit
 from npsvm.solver.problem import QP
 
@@ -74,7 +74,8 @@ class Pieces:
         if self.has_budget:
             self.width[-1] = 2 * qp.budget  # a bound that is never met
 
-        tiles = _aligned_zeros(sum(-(-size // TILE) for size in sizes), X.shape[1] // 4 * 4 + 4)
+        n_tiles = sum(-(-size // TILE) for size in sizes)
+        tiles = aligned(np.zeros, (n_tiles, X.shape[1] // 4 * 4 + 4, TILE), np.float64)
         self.A = Matrix(tiles, np.array([0, *sizes]).cumsum(), source, factors)
         self.column_sizes = np.zeros(len(source))
         _fill(self.A, np.ascontiguousarray(X), self.rows, self.column_sizes)
@@ -99,15 +100,7 @@ class Pieces:
         return multipliers
 
 
-def _aligned_zeros(count: int, depth: int) -> Array:
-    """Tiles that begin on a cache line, so that no vector load straddles two."""
-    size = count * depth * TILE
-    memory = np.zeros(size + 8)
-    skipped = -memory.ctypes.data // 8 % 8
-    return memory[skipped : skipped + size].reshape(count, depth, TILE)
-
-
-@jit
+@jit(allocates=True)
 def _fill(A: Matrix, X: Array, rows: Indices, column_sizes: Array) -> None:
     """Copy the rows and a row of ones into the tiles, and find each column's root mean square."""
     tiles, starts, source, factors = A
@@ -132,7 +125,7 @@ def _fill(A: Matrix, X: Array, rows: Indices, column_sizes: Array) -> None:
         column_sizes[j] = np.sqrt(column_sizes[j] / len(rows))
 
 
-@jit
+@jit(allocates=True)
 def multiply(A: Matrix, y: Array, out: Array) -> None:
     """out = Ay."""
     tiles, starts, source, factors = A
@@ -156,7 +149,7 @@ def multiply(A: Matrix, y: Array, out: Array) -> None:
             tile += 1
 
 
-@jit
+@jit(allocates=True)
 def add_transposed(A: Matrix, x: Array, out: Array) -> None:
     """out += Aᵀx."""
     tiles, starts, source, factors = A
@@ -210,7 +203,7 @@ def _add_tile_products(T: Array, weight: Array, S: Array) -> None:
                 S[j + (entry >> 2), h + (entry & 3)] += sums[entry]
 
 
-@jit
+@jit(allocates=True)
 def add_weighted_products(A: Matrix, weight: Array, M: Array) -> None:
     """M += Aᵀ·diag(weight)·A, on and below the diagonal."""
     tiles, starts, source, factors = A

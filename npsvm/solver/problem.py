@@ -13,6 +13,8 @@ from npsvm.solver.gram import Gram
 Constraints = tuple[Array, Array, Array, Indices, Array, float]
 """What compiled code reads of a QP: lower, upper, absolute_cost, spans, totals and budget."""
 
+_VECTORS = "lower", "upper", "linear_cost", "absolute_cost", "second_scale"
+
 
 @dataclass(init=False, eq=False)
 class QP:
@@ -82,36 +84,38 @@ class QP:
     ) -> None:
         n = len(gram.diagonal)
         self.gram = gram
-        self.lower = _vector("lower", lower, n)
-        self.upper = _vector("upper", upper, n)
         self.blocks = tuple(slice(*block.indices(n)[:2]) for block in blocks or [slice(n)])
         self.totals = tuple(map(float, totals))
-        self.linear_cost = _vector("linear_cost", linear_cost, n)
-        self.absolute_cost = _vector("absolute_cost", absolute_cost, n)
-        self.second_scale = _vector("second_scale", second_scale, n)
         self.budget = float(budget)
         self.floor = float(floor)
-        self._check()
+        table = _table(n, lower, upper, linear_cost, absolute_cost, second_scale)
+        self.lower, self.upper, self.linear_cost, self.absolute_cost, self.second_scale = table
+        least = dict(zip(_VECTORS, table.min(axis=1).tolist(), strict=True))
+        most = dict(zip(_VECTORS, table.max(axis=1).tolist(), strict=True))
+        self._check(least, most)
 
-    def _check(self) -> None:
-        starts, stops = zip(*sorted(self.spans.tolist()), strict=True)
+        self.spans = np.array([(block.start, block.stop) for block in self.blocks])
+        self.has_second_term = bool(least["second_scale"] or most["second_scale"])
+        # In a model with a fixed margin, this is that margin.
+        self.largest_cost = max(most["linear_cost"], -least["linear_cost"])
+
+    def _check(self, least: dict[str, float], most: dict[str, float]) -> None:
+        for name in _VECTORS:
+            if not -math.inf < least[name] <= most[name] < math.inf:
+                raise ValueError(f"A QP's {name} must be finite.")
+        starts, stops = zip(*sorted((b.start, b.stop) for b in self.blocks), strict=True)
         if len(starts) > 2 or (0, *stops) != (*starts, len(self.lower)):
             raise ValueError("A QP's blocks must be one or two slices that cover each row once.")
         if len(self.blocks) != max(len(self.totals), 1) or not math.isfinite(sum(self.totals)):
             raise ValueError("A QP needs one finite total for each block, or no totals or blocks.")
-        if self.lower.max() > 0 or self.upper.min() < 0:
+        if most["lower"] > 0 or least["upper"] < 0:
             raise ValueError("A QP's box must hold zero: lower ≤ 0 ≤ upper.")
-        if self.absolute_cost.min() < 0:
+        if least["absolute_cost"] < 0:
             raise ValueError("A QP's absolute_cost must not be negative, or it is not convex.")
         if not self.budget >= 0:
             raise ValueError(f"A QP's budget must be at least 0, not {self.budget}.")
-        if self.budget < math.inf and (self.absolute_cost.any() or not self.totals):
+        if self.budget < math.inf and (most["absolute_cost"] or not self.totals):
             raise ValueError("A QP with a finite budget needs totals, and no absolute_cost.")
-
-    @cached_property
-    def spans(self) -> Indices:
-        """Each block's start and stop."""
-        return np.array([(block.start, block.stop) for block in self.blocks])
 
     @cached_property
     def constraints(self) -> Constraints:
@@ -120,24 +124,9 @@ class QP:
         return self.lower, self.upper, self.absolute_cost, self.spans, totals, self.budget
 
     @cached_property
-    def has_second_term(self) -> bool:
-        """Whether t is anywhere other than zero."""
-        return bool(self.second_scale.any())
-
-    @cached_property
-    def largest_cost(self) -> float:
-        """The largest linear cost in size. In a model with a fixed margin, it is that margin."""
-        return float(np.abs(self.linear_cost).max())
-
-    @cached_property
-    def row_lengths(self) -> Array:
-        """√Kᵢᵢ."""
-        return np.sqrt(np.abs(self.gram.diagonal))
-
-    @cached_property
     def longest_row(self) -> float:
         """A bound on how far (w, u) moves when one variable moves by 1."""
-        return float((self.row_lengths * (1 + np.abs(self.second_scale))).max())
+        return float((self.gram.row_lengths * (1 + np.abs(self.second_scale))).max())
 
     @cached_property
     def is_feasible(self) -> bool:
@@ -176,15 +165,17 @@ class QP:
         return c
 
 
-def _vector(name: str, values: Array | None, n: int) -> Array:
-    if values is None:
-        return np.zeros(n)
-    vector = np.ascontiguousarray(values, float)
-    if vector.shape != (n,):
-        raise ValueError(f"A QP's {name} needs one value for each of {n} rows, not {vector.shape}.")
-    if not np.isfinite(vector).all():
-        raise ValueError(f"A QP's {name} must be finite.")
-    return vector
+def _table(n: int, *vectors: Array | None) -> Array:
+    table = np.zeros((len(vectors), n))
+    for k, vector in enumerate(vectors):
+        if vector is None:
+            continue
+        if (shape := np.shape(vector)) != (n,):
+            raise ValueError(
+                f"A QP's {_VECTORS[k]} needs one value for each of {n} rows, not {shape}."
+            )
+        table[k] = vector
+    return table
 
 
 @jit

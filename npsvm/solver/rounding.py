@@ -3,8 +3,6 @@
 Each addition's rounding error is itself a float, so it can be kept and added at the end.
 """
 
-from functools import partial
-
 import numpy as np
 
 from npsvm.runtime.arrays import Array
@@ -14,10 +12,9 @@ UNIT = 1.01 * 2.0**-53
 """The relative error of one operation. The extra 1% covers the products of such errors."""
 
 _LEADING_HALF = -(1 << 27)  # keeps 26 bits of a float, so that the product of two halves is exact
-jit_in_order = partial(jit, reorder=False)
 
 
-@jit_in_order
+@jit(reorder=False)
 def add_exactly(a: float, b: float) -> tuple[float, float]:
     """The rounded sum, and what rounding took from it (Knuth's two-sum)."""
     total = a + b
@@ -25,7 +22,7 @@ def add_exactly(a: float, b: float) -> tuple[float, float]:
     return total, (a - (total - part)) + (b - part)
 
 
-@jit_in_order
+@jit(reorder=False)
 def _accumulate(v: Array, small: Array, M: Array, value: Array, rest: Array, error: Array) -> None:
     growth = 4 * (len(v) + 1) * UNIT
     for i in range(len(v)):

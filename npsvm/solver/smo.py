@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npsvm.runtime.arrays import Array, Indices, Single
+from npsvm.runtime.arrays import Array, Indices, Single, aligned
 from npsvm.runtime.compiled import jit, to_bits
 from npsvm.runtime.threads import checkpoint
 from npsvm.solver.certificate import Expansion
 from npsvm.solver.gram import Factored
 from npsvm.solver.linearised import best_multipliers, linear_gap
 from npsvm.solver.problem import Constraints
+from npsvm.solver.row_cache import LINE, RowCache, cached_row
 from npsvm.solver.subproblems import hold_others
 
 OVERSHOOT = 1.6  # steps past the minimum on their line about halve the number of steps
@@ -29,10 +30,12 @@ _RISE, _RISE_TO_ZERO, _FALL, _FALL_TO_ZERO = range(4)
 def _tagged(score: np.float32, index: int, mask: int) -> np.int32:
     """An integer that sorts as the score does, with an index in its last bits.
 
-    LLVM vectorises the max of integers, but neither that of floats nor an argmax.
+    LLVM vectorises the max of integers, but neither that of floats nor an argmax. Numba widens
+    each result to 64 bits unless it is cast, which would halve the vectors.
     """
     bits = to_bits(score)
-    return np.int32(((bits ^ ((bits >> 31) & 0x7FFFFFFF)) & ~mask) | index)
+    ordered = np.int32(bits ^ np.int32((bits >> 31) & 0x7FFFFFFF))
+    return np.int32(np.int32(ordered & np.int32(~mask)) | np.int32(index))
 
 
 @jit
@@ -79,8 +82,8 @@ def _set_slopes(
 
 @jit
 def _sweep(
-    K: Single,
-    scale: float,
+    K: RowCache,
+    diagonal: Array,
     second_scale: Array,
     constraints: Constraints,
     spare: float,
@@ -93,9 +96,10 @@ def _sweep(
 ) -> int:
     """Improve c and its gradient in place, by at most ``steps`` steps; return how many.
 
-    The kernel matrix is ``scale``·K, and ``spare`` is the unused budget. Slopes are measured from
-    their block's multiplier, in a unit that keeps them within float32's range. ``drift`` is how far
-    they have moved since the sweep began. ``singles`` and ``doubles`` are zeros to work in.
+    ``spare`` is the unused budget. Slopes are measured from their block's multiplier, in a unit
+    that keeps them within float32's range. ``drift`` is how far they have moved since the sweep
+    began. ``singles`` and ``doubles`` are room to work in. Each block has slopes for all the rows,
+    barred outside it, so that a search can run over whole cache lines.
 
     Each block is a *lane* in which to look for a pair. With a budget, the first block has one more
     lane, for the pairs that spend none of it. The lane that gained most last time goes next, and
@@ -103,18 +107,24 @@ def _sweep(
     """
     lower, upper, absolute_cost, spans, _, _ = constraints
     n = len(c)
-    slopes = singles[:4]
-    drift = singles[4]
-    t = singles[5]
-    half_diagonal = singles[6]
-    last_slopes = singles[7]  # of each lane
+    scale = K.scale
+    slopes = singles[:4], singles[4:8]
+    drift = singles[8]
+    t = singles[9]
+    half_diagonal = singles[10]
+    last_slopes = singles[11]  # of each lane
     above = doubles[0]
     below = doubles[1]
     last_gains = doubles[2]  # of each lane
     lanes = len(spans) + (spare < np.inf)
     mask = np.intp(1)  # for a bare constant, Numba would compile each callee twice
-    while mask < n:
+    while mask < len(drift):
         mask = 2 * mask + 1
+    for k in range(len(drift)):
+        drift[k] = t[k] = last_slopes[k] = last_gains[k] = 0.0
+        half_diagonal[k] = 1.0
+        for block in range(2):
+            _set_slopes(k, 0.0, 0.0, 0.0, 0.0, 0.0, slopes[block])
     unit = 1e-300
     for k in range(n):
         above[k] = gradient[k] - multipliers[0 if spans[0, 0] <= k < spans[0, 1] else 1, 0]
@@ -122,10 +132,11 @@ def _sweep(
     for k in range(n):
         t[k] = second_scale[k]
         # A little more than half, so that float32's rounding makes no curvature too low.
-        half_diagonal[k] = K[k, k] * (1 + second_scale[k] * second_scale[k]) * 0.5000002 + 1e-20
+        half_diagonal[k] = diagonal[k] / scale * (1 + t[k] * t[k]) * 0.5000003 + 1e-20
         below[k] = (above[k] - absolute_cost[k]) / unit
         above[k] = (above[k] + absolute_cost[k]) / unit
-        _set_slopes(k, c[k], lower[k], upper[k], above[k], below[k], slopes)
+        block = 0 if spans[0, 0] <= k < spans[0, 1] else 1
+        _set_slopes(k, c[k], lower[k], upper[k], above[k], below[k], slopes[block])
     for step in range(steps):
         lane = step % 16
         if lane >= lanes:
@@ -136,28 +147,30 @@ def _sweep(
                 steps = step
                 break
         last_gains[lane] = 0.0
-        a = spans[lane % len(spans), 0]
-        b = spans[lane % len(spans), 1]
-        rise = slopes[_RISE_TO_ZERO if lane == 0 and spare <= 0.0 else _RISE][a:b]
-        fall = slopes[_FALL_TO_ZERO if lane == len(spans) else _FALL][a:b]
+        block = lane if lane < len(spans) else 0
+        a = spans[block, 0] // LINE * LINE
+        b = (spans[block, 1] + LINE - 1) // LINE * LINE
+        rise = slopes[block][_RISE_TO_ZERO if lane == 0 and spare <= 0.0 else _RISE][a:b]
+        fall = slopes[block][_FALL_TO_ZERO if lane == len(spans) else _FALL][a:b]
         i = _best_riser(drift[a:b], rise, last_slopes[lane], mask)
         if rise[i] == _BARRED:
             continue
         rising_slope = last_slopes[lane] = drift[a + i] + rise[i]
+        rising = K.lines[cached_row(K, a + i)]
         j = _best_faller(
-            drift[a:b], fall, rising_slope, K[a + i][a:b], t[a:b], half_diagonal[a:b], i, mask
+            drift[a:b], fall, rising_slope, rising[a:b], t[a:b], half_diagonal[a:b], i, mask
         )
         slope = unit * (drift[a + j] + fall[j] - rising_slope)
         if slope <= 0.0 or i == j:
             continue
         i += a
         j += a
-        overlap = K[i, j] * (1.0 + t[i] * t[j])
+        overlap = rising[j] * (1.0 + t[i] * t[j])
         curvature = 2.0 * scale * abs(half_diagonal[i] - overlap + half_diagonal[j])
         top = 0.0 if c[i] < 0.0 else upper[i]
         bottom = 0.0 if c[j] > 0.0 else lower[j]
         move = min(OVERSHOOT * slope / curvature, min(top - c[i], c[j] - bottom))
-        if a == spans[0, 0]:
+        if block == 0:
             spent = int(c[j] <= 0.0) - int(c[i] < 0.0)
             move = min(move, spare) if spent > 0 else move
             spare -= spent * move
@@ -165,13 +178,12 @@ def _sweep(
         c[i] = top if move * (1 + 1e-12) >= top - c[i] else c[i] + move
         c[j] = bottom if move * (1 + 1e-12) >= c[j] - bottom else c[j] - move
         for k in (i, j):
-            _set_slopes(k, c[k], lower[k], upper[k], above[k], below[k], slopes)
-        rising = K[i]
-        falling = K[j]
+            _set_slopes(k, c[k], lower[k], upper[k], above[k], below[k], slopes[block])
+        falling = K.lines[cached_row(K, j)]
         size = np.float32(move * scale / unit)
         size_i = size * t[i]
         size_j = size * t[j]
-        for k in range(n):
+        for k in range(len(drift)):
             drift[k] += rising[k] * (size + size_i * t[k]) - falling[k] * (size + size_j * t[k])
     for k in range(n):
         gradient[k] += unit * drift[k]
@@ -179,21 +191,25 @@ def _sweep(
 
 
 class Sweep(NamedTuple):
-    """The rows' values, the steps so far, and the rows' own gap as float32 sees it."""
+    """The rows' values, the steps so far, and the rows' own gap as float32 sees it.
+
+    Over all the rows, ``quadratic`` is ‖w‖² + ‖u‖².
+    """
 
     c: Array
     steps: int
     gap: float
     n_free: int
+    quadratic: float
 
 
 def smo(now: Expansion, rows: Indices, limit: int) -> Iterator[Sweep]:
     """Improve some rows of a point, with the others held fixed, by at most ``limit`` steps.
 
-    Yields the start, and then the state after each sweep. Sweeps grow to a step for every two rows.
+    Yields the start, and then the state after each sweep. Sweeps grow to a step for each row.
     """
     gram = now.problem.gram
-    K = gram.single(rows)
+    K = gram.row_cache(rows)
     c = now.c[rows]
     gradient = now.gradient[rows]
     noise = now.noise[rows]
@@ -209,16 +225,18 @@ def smo(now: Expansion, rows: Indices, limit: int) -> Iterator[Sweep]:
     else:  # only the constraints of these rows are read, so their matrix is left empty
         part = hold_others(now, rows, Factored(np.zeros((len(rows), 1))))
         gap, multipliers = measure()
-    problem = K, gram.scale, part.second_scale, part.constraints
+    problem = K, gram.diagonal[rows], part.second_scale, part.constraints
+    width = K.lines.shape[1]
+    work = aligned(np.empty, (12, width), np.float32), np.empty((3, width))
     taken = 0
-    yield Sweep(c, taken, gap, now.n_free)
+    yield Sweep(c, taken, gap, now.n_free, float(c @ (gradient - part.linear_cost)))
     while taken < limit:
         checkpoint()
-        steps = min(max(len(rows) // 2, 64), max(FIRST_SWEEP, taken // 2), limit - taken)
-        work = np.zeros((8, len(c) + 2), np.float32), np.zeros((3, len(c) + 2))
+        steps = min(max(len(rows), 128), max(FIRST_SWEEP, taken // 2), limit - taken)
         made = _sweep(*problem, part.spare(c), multipliers, c, gradient, *work, steps)
         gap, multipliers = measure()
         taken += made
-        yield Sweep(c, taken, gap, int(np.count_nonzero(part.free(c))))
+        n_free = int(np.count_nonzero(part.free(c)))
+        yield Sweep(c, taken, gap, n_free, float(c @ (gradient - part.linear_cost)))
         if made < steps:
             return

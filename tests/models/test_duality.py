@@ -1,5 +1,7 @@
 """Each model's dual and recovery, against its primal written out again as a plain loss."""
 
+from dataclasses import replace
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -92,7 +94,7 @@ def test_primal_dual_and_recovered_plane_reach_the_least_loss(model, seed):
 @pytest.mark.parametrize("model", MODELS[:-2], ids=repr)
 def test_the_dual_sees_the_rows_only_through_their_kernel(model):
     data, dense = data_of(0), data_of(0)
-    dense.memo["gram"] = Dense(data.gram.dense())
+    dense.build_gram = lambda: Dense(data.gram.dense())
     first, second = fit(model, data), fit(model, dense)
     X = data.gram.X
     np.testing.assert_allclose(second.coef @ X, first.coef @ X, atol=1e-7)
@@ -126,8 +128,8 @@ def test_gepsvm_s_plane_is_the_least_eigenvector_of_the_repeated_rows(form):
     repeats = np.repeat(np.arange(P + Q), data.weight.astype(int))
     columns = data.gram.X[repeats]
     if form == "kernel":
-        data.memo["gram"] = Dense(np.exp(data.gram.dense() / 6))
-        data.linear = False
+        K = np.exp(data.gram.dense() / 6)
+        data = replace(data, build_gram=lambda: Dense(K), linear=False, memo={})
         columns = data.gram.K[np.ix_(repeats, repeats)]
     rows = np.column_stack([columns, np.ones(len(repeats))])
     H, G = rows[repeats < P], rows[repeats >= P]

@@ -5,7 +5,8 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import scale
 
 from npsvm.kernels import Kernel
-from npsvm.solver.gram import Dense, Factored, Streamed, StreamedLinear, gram_of
+from npsvm.solver.gram import Dense, Factored, Part, Streamed, StreamedLinear, gram_of
+from npsvm.solver.row_cache import cached_row
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -22,8 +23,8 @@ N = 300
         ("linear", 400, np.asarray, 1e9, Dense, Dense),
         ("linear", 400, np.asarray, 0, StreamedLinear, StreamedLinear),
         ("linear", 400, sparse.csr_array, 5 * N**2, StreamedLinear, Dense),
-        ("rbf", 10, np.asarray, 12 * N**2, Dense, Dense),
-        ("rbf", 10, sparse.csr_array, 11 * N**2, Streamed, Dense),
+        ("rbf", 10, np.asarray, 16 * N**2, Dense, Dense),
+        ("rbf", 10, sparse.csr_array, 15 * N**2, Streamed, Dense),
         ("rbf", 10, np.asarray, 0, Streamed, Streamed),
     ],
 )
@@ -39,7 +40,28 @@ def test_every_form_is_the_same_matrix(kind, columns, form, memory, whole, part)
     np.testing.assert_allclose(gram.diagonal, K.diagonal(), atol=1e-12)
     np.testing.assert_allclose(gram.dot(V), V @ K, atol=1e-11)
     np.testing.assert_allclose(gram.take(rows).dense(), K[np.ix_(rows, rows)], atol=1e-12)
-    np.testing.assert_allclose(gram.single(rows), K[np.ix_(rows, rows)] / K.max(), atol=1e-6)
+    np.testing.assert_allclose(cached(gram, rows), K[np.ix_(rows, rows)] / K.max(), atol=1e-6)
+
+
+def cached(gram, rows):
+    cache = gram.row_cache(rows)
+    places = [cached_row(cache, i) for i in reversed(range(len(rows)))][::-1]
+    assert not cache.lines[:, len(rows) :].any()
+    return cache.lines[places, : len(rows)]
+
+
+def test_a_part_is_the_matrix_of_its_runs_and_copies_nothing_until_asked():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(N, 3))
+    K = np.exp(-cdist(X, X, "sqeuclidean"))
+    part = Part(Dense(K), [slice(10, 90), slice(200, 270)])
+    own = K[np.ix_(part.places, part.places)]
+    rows, V = np.arange(0, 150, 4), rng.normal(size=(2, 150))
+    np.testing.assert_allclose(part.dot(V), V @ own, atol=1e-12)
+    np.testing.assert_allclose(cached(part, np.arange(150)), own, atol=1e-6)
+    np.testing.assert_array_equal(part.take(rows).dense(), own[np.ix_(rows, rows)])
+    assert "K" not in vars(part)
+    np.testing.assert_array_equal(part.dense(), own)
 
 
 def test_an_indefinite_callable_is_refused():
