@@ -15,9 +15,10 @@ class Verdict:
         The claim, in plain text.
     parts : mapping of str to bool
         Whether each named part of the claim holds. Empty if there are no data to judge it on.
-    basis : {"computation", "experiment", "reading"}, default="computation"
+    basis : {"computation", "experiment", "study", "reading"}, default="computation"
         What the verdict rests on. An experiment can fail to reproduce a claim, but cannot
-        refute it. A reading is a judgement of a text, which no check decides.
+        refute it. A study asks a question of our own. A reading is a judgement of a text, which no
+        check decides.
 
     Examples
     --------
@@ -28,7 +29,7 @@ class Verdict:
 
     claim: str
     parts: Mapping[str, bool]
-    basis: Literal["computation", "experiment", "reading"] = "computation"
+    basis: Literal["computation", "experiment", "study", "reading"] = "computation"
 
     @property
     def held(self) -> list[str]:
@@ -49,4 +50,5 @@ class Verdict:
             return "Holds"
         if self.held:
             return "Holds in part"
-        return "Not reproduced" if self.basis == "experiment" else "Does not hold"
+        milder = {"experiment": "Not reproduced", "study": "Not supported"}
+        return milder.get(self.basis, "Does not hold")

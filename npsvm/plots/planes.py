@@ -55,8 +55,10 @@ class PlaneDisplay:
         The rows.
     y : ndarray of shape (n_samples,)
         The number, 0 or 1, of each row's class.
-    classes, feature_names : list of two
-        What to call the classes and the axes.
+    classes : list of two
+        What to call the classes.
+    feature_names : list of two
+        What to call the axes.
     grid : ndarray of shape (2, resolution, resolution)
         The grid's coordinates.
     decision : ndarray of shape (resolution, resolution)
@@ -155,8 +157,14 @@ class PlaneDisplay:
             Where to draw. By default, in a new figure.
         regions : bool, optional
             Tint each side of the decision boundary. By default, unless one class's plane is alone.
-        bands, margins, support, legend : bool, default=True
-            Whether to draw each, where the model has it.
+        bands : bool, default=True
+            Draw each plane's ε-band, where the model has one.
+        margins : bool, default=True
+            Draw the margins, where the model has them.
+        support : bool, default=True
+            Mark the support vectors.
+        legend : bool, default=True
+            Draw the legend.
         """
         if ax is None:
             ax = plt.subplots(figsize=(7, 4.2), layout="constrained")[1]

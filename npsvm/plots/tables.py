@@ -1,91 +1,23 @@
 """A table of numbers as a shaded figure, as HTML and as a spreadsheet file, from one call."""
 
 from base64 import b64encode
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from html import escape
 from io import BytesIO
-from math import ceil
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
-from seaborn.utils import relative_luminance
 
-from npsvm.plots.sheets import MISSING, sheet, spreadsheet
+from npsvm.plots.panels import Table, matched
+from npsvm.plots.shading import blank_figure, plot_table
+from npsvm.plots.sheets import sheet, spreadsheet
 
-type Format = str | Callable[[Any], str]
-
-_DARK = 0.18  # below this luminance white text has more contrast than black
-_SHORT = 4  # the letters that fit over a column; longer names slant
-_LETTER = 0.085  # inches
-_LINE = 0.24  # inches
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """One panel for :func:`show_table`.
-
-    Parameters
-    ----------
-    values : DataFrame
-        What the cells say. Text is shown as it is, and a missing value as a dash.
-    shade : DataFrame, optional
-        The numbers that colour the cells, matched to ``values`` by name. Others stay blank.
-    fmt : str, callable or mapping, default="{:.1f}"
-        The format of a number, or a format for each column. Integers need none.
-    bold : DataFrame of bool, optional
-        The cells to set in bold, matched by name.
-    footer : int, default=0
-        The number of last rows, such as means, to set under a rule.
-
-    Examples
-    --------
-    >>> means = pd.DataFrame({"a": [81.25], "b": ["79.30"], "n": [15]})
-    >>> Table(means, fmt={"a": "{:+.2f}"}).text().to_numpy().tolist()
-    [['+81.25', '79.30', '15']]
-    """
-
-    values: pd.DataFrame
-    shade: pd.DataFrame | None = None
-    _: KW_ONLY
-    fmt: Format | Mapping[Hashable, Format] = "{:.1f}"
-    bold: pd.DataFrame | None = None
-    footer: int = 0
-
-    def __post_init__(self) -> None:
-        if self.values.empty:
-            raise ValueError("values is empty: a table needs a row and a column.")
-        for names in self.values.axes:
-            if names.has_duplicates:
-                raise ValueError(f"values has these names twice: {[*names[names.duplicated()]]}.")
-        if not 0 <= self.footer <= len(self.values):
-            raise ValueError(f"footer is {self.footer}, but values has {len(self.values)} rows.")
-        _matched(self.shade, self.values, "shade")
-        _matched(self.bold, self.values, "bold")
-
-    def text(self) -> pd.DataFrame:
-        """The cells as they are shown."""
-        text = self.values.astype(object)
-        for column, cells in text.items():
-            fmt = self.fmt.get(column, Table.fmt) if isinstance(self.fmt, Mapping) else self.fmt
-            text[column] = [_cell_text(cell, fmt) for cell in cells]
-        return text
-
-
-def _cell_text(value: Any, fmt: Any) -> str:
-    if pd.isna(value):
-        return MISSING
-    is_count = isinstance(value, int | np.integer | np.bool) and fmt == Table.fmt
-    if isinstance(value, str) or is_count:
-        return str(value)
-    return fmt(value) if callable(fmt) else fmt.format(value)
+__all__ = ["Table", "TableDisplay", "plot_table", "show_table"]
 
 
 @dataclass(eq=False)
@@ -191,8 +123,10 @@ def show_table(
         Whether to draw the figure.
     row_names : mapping, optional
         What to call the rows, where not by their index.
-    cmap, norm : optional
-        As in Matplotlib, for all panels. By default the colours span the shades.
+    cmap : str or Colormap, default="RdBu"
+        The colours of all panels.
+    norm : Normalize, optional
+        Their scale. By default it spans the shades.
     label : str, optional
         What the colours mean. With it, the figure has a colour bar.
     ncols : int, default=2
@@ -223,15 +157,15 @@ def show_table(
     text, shade, bold = {}, {}, {}
     for heading, table in panels.items():
         text[heading] = laid_out(table, table.text(), "")
-        shade[heading] = laid_out(table, _matched(table.shade, table.values, "shade"), np.nan)
-        bold[heading] = laid_out(table, _matched(table.bold, table.values, "bold") == 1, False)
+        shade[heading] = laid_out(table, matched(table.shade, table.values, "shade"), np.nan)
+        bold[heading] = laid_out(table, matched(table.bold, table.values, "bold") == 1, False)
     shown = TableDisplay(name, pd.concat(text, axis=1), pd.concat(bold, axis=1), len(feet))
     if not figure:
         return shown
 
     norm = Normalize() if norm is None else norm
     norm.autoscale_None(np.ma.masked_invalid(pd.concat(shade, axis=1).to_numpy()))
-    shown.figure = _blank_figure(list(text.values()), ncols, has_bar=label is not None)
+    shown.figure = blank_figure(list(text.values()), ncols, has_bar=label is not None)
     for ax, heading in zip(shown.figure.axes, panels, strict=True):
         style: dict[str, Any] = {"cmap": cmap, "norm": norm, "footer": len(feet)}
         cells = plot_table(text[heading], shade[heading], bold=bold[heading], ax=ax, **style)
@@ -247,107 +181,3 @@ def show_table(
 
 def _name(label: Hashable) -> str:
     return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-
-
-def _blank_figure(panels: list[pd.DataFrame], ncols: int, has_bar: bool) -> Any:
-    """A figure that pyplot does not know of, with an axes for each panel, wide enough for it."""
-    ncols = min(ncols, len(panels))
-    nrows = ceil(len(panels) / ncols)
-    needs = [panel.shape[1] * (1.2 + max(3, panel.map(len).max(axis=None))) for panel in panels]
-    letters = [max(needs[column::ncols]) for column in range(ncols)]
-    width = _LETTER * (sum(letters) + max(map(len, panels[0].index))) + 0.8
-    height = nrows * (_LINE * len(panels[0]) + 1.0) + 0.7 * has_bar
-    figure = Figure((max(width, 5), height), layout="constrained")
-    grid = figure.add_gridspec(nrows, ncols, width_ratios=letters)
-    for place in range(len(panels)):
-        figure.add_subplot(grid[place])
-    return figure
-
-
-def plot_table(
-    values: pd.DataFrame,
-    shade: pd.DataFrame | None = None,
-    *,
-    fmt: str = "{:.1f}",
-    bold: pd.DataFrame | None = None,
-    cmap: str | Colormap = "RdBu",
-    norm: Normalize | None = None,
-    footer: int = 0,
-    ax: Axes | None = None,
-) -> QuadMesh:
-    """Draw a table on one axes, with its rows' names on the left and its columns' names on top.
-
-    Parameters
-    ----------
-    values : DataFrame
-        What the cells say. A missing value is drawn as a dash.
-    shade : DataFrame, optional
-        The numbers that colour the cells, matched to ``values`` by name. Others stay blank.
-    fmt : str, default="{:.1f}"
-        The format of a cell.
-    bold : DataFrame of bool, optional
-        The cells to set in bold, matched by name.
-    cmap, norm : optional
-        As in Matplotlib. By default the colours span ``shade``.
-    footer : int, default=0
-        The number of last rows, such as means, to set under a rule.
-    ax : Axes, optional
-        Where to draw; by default a new figure, sized to fit.
-
-    Returns
-    -------
-    QuadMesh
-        The cells, to pass to ``colorbar``. Its ``axes`` holds the table.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from npsvm.plots.tables import plot_table
-    >>> scores = pd.DataFrame({"a": [81.25, 70], "b": [79, 72]}, index=["x", "y"])
-    >>> cells = plot_table(scores, scores - 75, fmt="{:.0f}")
-    >>> [text.get_text() for text in cells.axes.texts]
-    ['81', '79', '70', '72']
-    """
-    text = Table(values, fmt=fmt, footer=footer).text()
-    rows, columns = values.shape
-    if ax is None:
-        _, ax = plt.subplots(figsize=(2 + 0.6 * columns, 1 + 0.25 * rows), layout="constrained")
-    levels, heavy = _matched(shade, values, "shade"), _matched(bold, values, "bold") == 1
-    cells = ax.pcolormesh(levels, cmap=cmap, norm=norm, edgecolors="white", linewidth=0.5)
-    for (i, j), value in np.ndenumerate(text.to_numpy(dtype=object)):
-        level = levels[i, j]
-        dark = np.isfinite(level) and relative_luminance(cells.cmap(cells.norm(level))) < _DARK
-        ax.text(
-            j + 0.5,
-            i + 0.5,
-            value,
-            ha="center",
-            va="center_baseline",
-            color="white" if dark else "black",
-            fontweight="bold" if heavy[i, j] else "normal",
-            fontsize=plt.rcParams["ytick.labelsize"],
-            parse_math=False,
-            in_layout=False,
-        )
-    for rule in {0, rows - footer, rows}:
-        ax.axhline(rule, color="0.2", linewidth=0.8, clip_on=False)
-
-    ax.set(ylim=(rows, 0), frame_on=False)
-    ax.xaxis.tick_top()
-    ax.tick_params(length=0)
-    names = [str(column) for column in values.columns]
-    ax.set_xticks(np.arange(columns) + 0.5, names, parse_math=False)
-    if max(map(len, names)) > _SHORT:
-        plt.setp(ax.get_xticklabels(), rotation=45, ha="left", rotation_mode="anchor")
-    ax.set_yticks(np.arange(rows) + 0.5, [str(row) for row in values.index], parse_math=False)
-    return cells
-
-
-def _matched(table: pd.DataFrame | None, values: pd.DataFrame, name: str) -> np.ndarray:
-    """``table`` in the order of ``values``, with NaN where it says nothing."""
-    if table is None:
-        return np.full(values.shape, np.nan)
-    strays = [*table.index.difference(values.index), *table.columns.difference(values.columns)]
-    if strays:
-        raise ValueError(f"{name} has rows or columns that values lacks: {strays}.")
-    return table.astype(float).reindex_like(values).to_numpy()

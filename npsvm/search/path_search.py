@@ -117,8 +117,10 @@ class PathSearchCV(GridSearchCV):
 
         Parameters
         ----------
-        X, y
-            The rows and their labels.
+        X : array-like or sparse matrix
+            The rows.
+        y : array-like
+            Their labels.
         **params
             ``groups``, for a splitter that keeps groups together; and ``sample_weight``, which also
             weighs the scores, or ``<step>__sample_weight`` in a pipeline, which does not. With

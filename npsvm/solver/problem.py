@@ -31,15 +31,21 @@ class QP:
     Parameters
     ----------
     gram : Gram
-        K.
-    lower, upper : ndarray
-        The box: finite, with ``lower ≤ 0 ≤ upper``.
+        The kernel matrix K, such as a model's ``data.gram``.
+    lower : ndarray
+        The box's lower ends: finite, and at most 0.
+    upper : ndarray
+        Its upper ends: finite, and at least 0.
     blocks : tuple of slice, optional
         One or two runs of rows that together cover all rows. By default, one.
     totals : tuple of float, default=(0.0,)
         The sum of each block, or ``()`` for a problem with no equality.
-    linear_cost, absolute_cost, second_scale : ndarray, optional
-        The weights of c, those of ``|c|``, and t. By default, zeros.
+    linear_cost : ndarray, optional
+        The weights of c. By default, zeros.
+    absolute_cost : ndarray, optional
+        The weights of ``|c|``. By default, zeros.
+    second_scale : ndarray, optional
+        The vector t. By default, zeros.
     budget : float, default=inf
         The limit on the negative part of the first block. A finite one needs ``totals``, and
         no ``absolute_cost``.

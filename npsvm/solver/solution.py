@@ -36,9 +36,9 @@ class Solution:
         within it of the optimum, and so are ``objective`` and ``½‖w − w*‖²``.
     relative_gap : float
         The one number that ``tol`` bounds: ``gap / ‖w‖²``, or less on the two further grounds
-        that ``certify`` gives. It is infinite where rounding hides w.
+        that the solver's page gives. It is infinite where rounding hides w.
     vanishes : bool
-        Whether the optimal w is proved to be zero, in the sense that ``certify`` gives.
+        Whether the optimal w is proved to be zero, in the sense that the solver's page gives.
     n_iter : int
         Steps taken.
 

@@ -29,8 +29,10 @@ def critical_difference(
 
     Parameters
     ----------
-    n_models, n_datasets : int
-        The size of the table of scores; the control counts as a model.
+    n_models : int
+        How many models are ranked, the control included.
+    n_datasets : int
+        On how many data sets.
     alpha : float, default=0.1
         The chance of any false rejection in the whole family of two-sided comparisons.
     test : {"bonferroni-dunn", "nemenyi"}, default="bonferroni-dunn"

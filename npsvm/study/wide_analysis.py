@@ -28,7 +28,7 @@ def verdict(tests: pd.DataFrame) -> Verdict:
     parts = (
         {"over all the data sets": bool(gains_significantly(rivals).any())} if len(rivals) else {}
     )
-    return Verdict("Some nonparallel SVM is better than the SVM", parts, "experiment")
+    return Verdict("Some nonparallel SVM is better than the SVM", parts, "study")
 
 
 def gains_significantly(tests: pd.DataFrame) -> pd.Series:

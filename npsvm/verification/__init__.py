@@ -59,9 +59,13 @@ def verify(
         An npsvm estimator or one of your own, scikit-learn's ``SVC`` or ``NuSVC``, or a pipeline or
         a search that ends in one. If it is not fitted, a clone is fitted. A fitted step that draws
         the training rows at random, such as a sampler, needs a ``random_state``.
-    X, y, sample_weight : array-like
-        As given to ``fit``. With a kernel, two classes may have up to 4,000 distinct rows; the time
-        grows with the cube of that number.
+    X : array-like
+        The rows, as given to ``fit``. With a kernel, two classes may have up to 4,000 distinct
+        rows; the time grows with the cube of that number.
+    y : array-like
+        Their labels.
+    sample_weight : array-like, optional
+        Their weights, if ``fit`` had any.
     rtol : float, default=1e-7
         How closely the primal and the dual must agree.
     dual : callable, optional

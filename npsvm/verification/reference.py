@@ -101,12 +101,14 @@ class Reference:
 
         mass = self.size / self.unit
         residuals = {}
-        for name, slope in gradient.items():
+        for number, (name, slope) in enumerate(gradient.items(), 1):
+            # cvxpy's own names differ from plane to plane.
+            label = f"variable {number}" if name == f"var{self.variables[name].id}" else name
             if name == self.normal:
                 residual = np.linalg.norm(solve_triangular(self.R, slope, trans="T")) / self.norm
             else:
                 residual = np.linalg.norm(slope) / (math.sqrt(self.size) if name == "u" else mass)
-            residuals[f"stationarity in {name}"] = float(residual)
+            residuals[f"stationarity in {label}"] = float(residual)
         signed = {n: np.ravel(m) for n, m in every.items() if not _is_equality(self.constraints[n])}
         products = [np.abs(m * np.ravel(self.constraints[n].expr.value)) for n, m in signed.items()]
         return residuals | {

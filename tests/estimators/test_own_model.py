@@ -5,12 +5,14 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from npsvm import PathSearchCV, verify
+from npsvm.models import Primal
 
 CHAPTER = Path(__file__).parents[2] / "book" / "start" / "own-model.md"
 own = sys.modules["own_models"] = ModuleType("own_models")
@@ -57,3 +59,18 @@ def test_a_wrong_map_to_the_multipliers_fails(data):
 def test_its_ranges_are_enforced(data):
     with pytest.raises(ValueError, match="'tau' parameter of PinNPSVM"):
         own.PinNPSVM(tau=2).fit(*data)
+
+
+def test_unnamed_variables_have_the_same_checks_on_every_plane(data):
+    class Unnamed(own.LSTSVM.model):
+        def primal(self, data, features):
+            primal = super().primal(data, features)
+            spare = cp.Variable()
+            return Primal.of(primal.problem.objective.expr + spare**2, **primal.constraints)
+
+    class Estimator(own.LSTSVM):
+        model = Unnamed
+
+    checks = verify(Estimator(), *data).table["ok"].unstack("plane")
+    assert "stationarity in variable 3" in checks.index
+    assert checks.notna().all(axis=None)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
@@ -24,7 +25,9 @@ from npsvm.models.base import PlaneData
 from npsvm.models.nonparallel import Nonparallel
 from npsvm.models.nu_nonparallel import NuNonparallel
 from npsvm.models.parallel import CParallel, NuParallel
-from npsvm.solver import Dense, Factored, certify, solve
+from npsvm.solver import Dense, Factored, auto, certify, solve
+from npsvm.solver.gram import Part
+from npsvm.solver.newton import newton
 from npsvm.solver.smo import smo
 from npsvm.synthetic import heteroscedastic
 from npsvm.verification.agreement import compare_with_primal
@@ -154,7 +157,7 @@ def large():
 
 
 @pytest.mark.parametrize("estimator", [NPSVM, NuNPSVM, ParNuFNPSVM, ParNuSVM])
-@pytest.mark.parametrize("cache_size", [4, 16], ids=["no matrix", "float32 only"])
+@pytest.mark.parametrize("cache_size", [4, 16], ids=["several working sets", "one working set"])
 def test_a_small_cache_changes_nothing(estimator, cache_size, large):
     whole = estimator(tol=1e-8).fit(*large)
     parts = estimator(tol=1e-8, cache_size=cache_size).fit(*large)
@@ -266,3 +269,55 @@ def test_it_does_not_cycle_when_one_class_has_no_free_multiplier():
     X, y = datasets.preprocessor(bunch).fit_transform(bunch.data), bunch.target.to_numpy()
     train, _ = next(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))
     assert NuNPSVM(1, nu=0.2, gamma=0.5).fit(X[train], y[train]).duality_gap_ < 1e-9
+
+
+def test_newton_steps_end_once_only_rounding_is_left_to_gain():
+    """Under a binding budget, the rounding of its sum must not pass for progress."""
+    rng = np.random.default_rng(0)
+    X = scale(np.hstack([np.eye(8)[rng.integers(0, 8, 900)] for _ in range(3)]))
+    K = rbf_kernel(X + 0.3 * rng.normal(size=X.shape), gamma=1 / 24)
+    ones = np.ones(900)
+    data = PlaneData(slice(0, 450), slice(450, 900), ones, ones, lambda: Dense(K))
+    qp = NuNonparallel(1.1, 0.5, 0.5).dual(data)
+    exact = solve(qp, 1e-4)
+    assert qp.spare(exact.c) == 0
+    start = certify(qp, exact.c)
+    start.noise[:] /= 4  # as in a larger problem, some rounding now exceeds the allowance for it
+    assert newton(start, start.c.copy(), 300, 1e-13) < 30
+
+
+@pytest.fixture
+def wide():
+    X, y = make_classification(420, 210, n_informative=20, class_sep=2, random_state=0)
+    order = np.argsort(y, kind="stable")
+    return scale(X)[order], int((y == 0).sum())
+
+
+@pytest.mark.parametrize("unit", [1, 1e8], ids=["by its matrix", "by primal steps"])
+def test_a_wide_factor_is_certified_on_its_columns_whichever_method_runs(wide, unit, monkeypatch):
+    X, p = wide
+    X[:, 0] *= unit
+    qp = NuNonparallel(1.5, 0.7, 0.7, parametric=False).dual(PlaneData.from_rows(X[:p], X[p:]))
+    exact = auto.solve_primal(qp, 1e-9, 200, ())
+    calls = []
+    monkeypatch.setattr(auto, "solve_primal", lambda *_: calls.append(1) or exact)
+    found = solve(qp, 1e-4)
+    assert len(calls) == (unit > 1)
+    assert max(found.relative_gap, exact.relative_gap) <= 1e-4
+    assert np.linalg.norm(found.normal - exact.normal) ** 2 <= 2e-4 * exact.squared_norm
+
+
+@pytest.mark.parametrize("estimator", [NPSVM, ParNuFNPSVM, TBSVM])
+def test_pairs_that_share_one_matrix_get_the_planes_of_their_own_fits(estimator, monkeypatch):
+    X, y = make_classification(
+        300, 5, n_informative=3, n_classes=3, weights=[0.15, 0.1, 0.75], random_state=0
+    )
+    parts = []
+    monkeypatch.setattr(
+        "npsvm.fitting.training.Part", lambda *given: parts.append(given) or Part(*given)
+    )
+    values = estimator(gamma=0.2).fit(X, y).plane_values(X)
+    assert len(parts) == 3
+    for k, left_out in enumerate([2, 1, 0]):
+        alone = estimator(gamma=0.2).fit(X[y != left_out], y[y != left_out]).plane_values(X)
+        np.testing.assert_allclose(values[:, 2 * k : 2 * k + 2], alone, atol=1e-6 * alone.std())

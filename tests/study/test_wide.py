@@ -20,10 +20,10 @@ def alike():
 @pytest.mark.parametrize(
     ("model", "gain", "outcome"),
     [
-        ("TBSVM", 0, "Not reproduced"),
+        ("TBSVM", 0, "Not supported"),
         ("TBSVM", 2, "Holds"),
-        ("TBSVM", -2, "Not reproduced"),
-        ("ν-SVC", 2, "Not reproduced"),
+        ("TBSVM", -2, "Not supported"),
+        ("ν-SVC", 2, "Not supported"),
     ],
 )
 def test_the_verdict_finds_a_planted_gain_of_a_nonparallel_model_only(model, gain, outcome):

@@ -194,7 +194,7 @@ def better_than_svm(results: Bunch) -> Finding:
     best = tests.loc[rivals, "mean"].idxmax()
     interval = stats.mean_interval(scores[best] - scores[SVM])
     evidence = f"On {len(scores)} sets the best, {best}, gains {interval:+.1f} points of macro-F1."
-    return _found(verdict.claim, dict(verdict.parts), evidence)
+    return Finding(verdict.claim, verdict.parts, verdict.basis, evidence)
 
 
 #: By key: the protocol that a claim needs, and its judge.

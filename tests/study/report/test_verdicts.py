@@ -117,6 +117,6 @@ def test_the_wide_question_needs_most_of_the_study_for_a_no():
         return verdicts.better_than_svm(Bunch(counts=counts)).outcome
 
     assert outcome(0.03, NAMES) == "Holds"
-    assert outcome(-0.03, DISTINCT) == "Not reproduced"
+    assert outcome(-0.03, DISTINCT) == "Not supported"
     assert outcome(-0.03, NAMES) == outcome(-0.03, DISTINCT, PUBLISHED) == "Lacks data"
     assert outcome(0.03, NAMES, [PROPOSED]) == "Lacks data"
