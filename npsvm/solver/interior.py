@@ -4,15 +4,15 @@ Each step solves one linear system in the plane's coefficients and offsets. So i
 the rows, and it does not depend on the columns' units. A piece's *slope* is ``cost + Ay``.
 """
 
-import math
-
 import numpy as np
 
 from npsvm.runtime.arrays import Array
 from npsvm.runtime.compiled import jit
+from npsvm.solver.cholesky import append, backward, forward
 from npsvm.solver.pieces import Matrix, add_transposed, add_weighted_products, multiply
 
 RIDGE = 1e-14  # of the diagonal; it only damps the steps in directions that rounding hides
+PANEL = 16  # rows that are factorised together, so that one pass over the factor serves them all
 REACH = 0.998  # of the way to the nearest bound, that a step may go
 
 # The rows of the state, each with an entry for every piece: its distances from its two bounds,
@@ -21,36 +21,31 @@ VALUE, ROOM, LOWER_PRICE, UPPER_PRICE, WEIGHT, HEADING = range(6)
 
 
 @jit(allocates=True)
-def factorise(A: Matrix, weight: Array, n_quadratic: int, L: Array) -> None:
-    """Fill L with the Cholesky factor of Aᵀ·diag(weight)·A, plus 1 on the diagonal for w and u."""
-    for j in range(len(L)):
+def factorise(A: Matrix, weight: Array, n_quadratic: int, R: Array) -> None:
+    """Fill R with the upper Cholesky factor of Aᵀ·diag(weight)·A, plus 1 for w and u.
+
+    The matrix is built below the diagonal, where each row is the next column to append.
+    """
+    for j in range(len(R)):
         for h in range(j + 1):
-            L[j, h] = 1.0 if h == j and j < n_quadratic else 0.0
-    add_weighted_products(A, weight, L)
-    for j in range(len(L)):
-        ridge = RIDGE * L[j, j] if L[j, j] > 0.0 else 1e300
-        for h in range(j + 1):
-            entry = L[j, h]
-            for k in range(h):
-                entry -= L[j, k] * L[h, k]
-            L[j, h] = entry / L[h, h] if h < j else math.sqrt(max(entry, 0.0) + ridge)
+            R[j, h] = 1.0 if h == j and j < n_quadratic else 0.0
+    add_weighted_products(A, weight, R)
+    ridge = np.empty(len(R))
+    for j in range(len(R)):
+        ridge[j] = RIDGE * R[j, j] if R[j, j] > 0.0 else 1e300
+        R[j, j] += ridge[j]
+    for j in range(0, len(R), PANEL):
+        append(R, j, R[j : j + PANEL], ridge[j:])
 
 
 @jit
-def newton_step(A: Matrix, L: Array, weight: Array, pull: Array, y: Array, x: Array) -> None:
+def newton_step(A: Matrix, R: Array, weight: Array, pull: Array, y: Array, x: Array) -> None:
     """Overwrite y and x with the steps that remove the residual ``y − Aᵀx`` and each ``pull``."""
     for k in range(len(x)):
         x[k] = weight[k] * pull[k] - x[k]
     add_transposed(A, x, y)
-    for j in range(len(y)):
-        entry = -y[j]
-        for h in range(j):
-            entry -= L[j, h] * y[h]
-        y[j] = entry / L[j, j]
-    for j in range(len(y) - 1, -1, -1):
-        entry = y[j] = y[j] / L[j, j]
-        for h in range(j):
-            y[h] -= L[j, h] * entry
+    forward(R, len(y), y[np.newaxis])
+    backward(R, len(y), y, y)
     multiply(A, y, x)
     for k in range(len(x)):
         x[k] = -weight[k] * (x[k] + pull[k])
@@ -91,7 +86,7 @@ def advance(
     low_change = np.empty(n)  # each price's step, as a share of the price
     high_change = np.empty(n)
     y_step = np.empty(len(y))
-    L = np.empty((len(y), len(y)))
+    R = np.empty((len(y), len(y)))
     reached = np.inf
     for taken in range(1, steps + 1):
         multiply(A, y, slope)
@@ -105,7 +100,7 @@ def advance(
         for k in range(n):
             slope[k] += cost[k]
             low_change[k] = high_change[k] = 0.0
-        factorise(A, weight, n_quadratic, L)
+        factorise(A, weight, n_quadratic, R)
 
         # The predictor aims at products of zero. The corrector aims at a share of the present ones
         # that depends on how far the predictor got, and allows for its second-order term.
@@ -116,7 +111,7 @@ def advance(
             for k in range(n):
                 pull[k] = slope[k] - low[k] * low_change[k] + high[k] * high_change[k]
                 x_step[k] = x[k]
-            newton_step(A, L, weight, pull, y_step, x_step)
+            newton_step(A, R, weight, pull, y_step, x_step)
             x_rate = y_rate = 0.0
             for k in range(n):
                 fall = -x_step[k] * per_x[k]

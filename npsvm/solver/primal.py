@@ -47,7 +47,7 @@ def _snap(pieces: Pieces, state: Array) -> Array:
     return x
 
 
-def _correction(pieces: Pieces, L: Array, weight: Array, c: Array, y: Array) -> Array:
+def _correction(pieces: Pieces, R: Array, weight: Array, c: Array, y: Array) -> Array:
     """The digits that c cannot hold: one more Newton step, from residuals that are exact."""
     qp = pieces.qp
     expanded = expand(qp, c, np.zeros(len(c)))[0]
@@ -58,7 +58,7 @@ def _correction(pieces: Pieces, L: Array, weight: Array, c: Array, y: Array) -> 
         spare = math.fsum([*np.minimum(c[qp.blocks[0]], 0).tolist(), qp.budget])
         residual.append(0 if weight[-1] else spare)
     pull, step = np.zeros((2, len(weight)))
-    newton_step(pieces.A, L, weight, pull, np.array(residual), step)
+    newton_step(pieces.A, R, weight, pull, np.array(residual), step)
     room = np.minimum(np.minimum(c - qp.lower, qp.upper - c), np.abs(c)) / 2
     return np.clip(pieces.point(step), -room, room)
 
@@ -77,8 +77,8 @@ def _finish(pieces: Pieces, state: Array, y: Array, tol: float, snap: bool) -> S
     collapsing = state[interior.VALUE] @ state[interior.LOWER_PRICE] > 1e-3 * objective
     if snap and collapsing and 0 < softest < STIFFNESS:
         weight *= STIFFNESS / softest
-    L = np.empty((len(y), len(y)))
-    factorise(pieces.A, weight, pieces.n_quadratic, L)
+    R = np.empty((len(y), len(y)))
+    factorise(pieces.A, weight, pieces.n_quadratic, R)
     # A free piece's slope should be zero. Rounding must not put it on the side where the piece has
     # far to go, or a wide box would multiply the error. So aim just to the other side.
     doubt = 4 * (len(y) + 10) * UNIT * (pieces.column_sizes @ np.abs(y) + pieces.qp.largest_cost)
@@ -93,7 +93,7 @@ def _finish(pieces: Pieces, state: Array, y: Array, tol: float, snap: bool) -> S
         y_step = pieces.totals.copy()
         y_step[: pieces.n_quadratic] = y[: pieces.n_quadratic]
         x_step = x.copy()
-        newton_step(pieces.A, L, weight, pull, y_step, x_step)
+        newton_step(pieces.A, R, weight, pull, y_step, x_step)
         y += y_step
         x += x_step
     if snap and pieces.has_budget and weight[-1]:
@@ -106,7 +106,7 @@ def _finish(pieces: Pieces, state: Array, y: Array, tol: float, snap: bool) -> S
     granularity = UNIT * x.sum() * pieces.qp.longest_row  # of Xᵀc, for a float64 c
     if snap and granularity**2 < 1e-6 * solution.gap:  # further digits would not help
         return solution
-    corrected = certify_plane(pieces.qp, c, *plane, _correction(pieces, L, weight, c, y))
+    corrected = certify_plane(pieces.qp, c, *plane, _correction(pieces, R, weight, c, y))
     return min(solution, corrected, key=_rank)
 
 
