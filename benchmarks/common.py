@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from npsvm import NPSVM, NuNPSVM, ParNuFNPSVM
 
@@ -18,12 +19,18 @@ MODELS = {"NPSVM": NPSVM, "ν-NPSVM": NuNPSVM, "par-ν-FNPSVM": ParNuFNPSVM}
 
 
 def seconds(function: Callable[..., Any], *arguments: Any) -> float:
-    """The median wall time of as many calls as fill 0.3 s, and of three if they take under 1 s."""
+    """The median wall time of as many calls as fill 0.3 s, and of three if they take under 1 s.
+
+    A call in which Numba compiles does not count: the part ``startup`` measures that.
+    """
     times: list[float] = []
     while sum(times) < (1 if len(times) < 3 else 0.3):
-        started = time.perf_counter()
-        function(*arguments)
-        times.append(time.perf_counter() - started)
+        with event.install_recorder("numba:compile") as compilations:
+            started = time.perf_counter()
+            function(*arguments)
+            elapsed = time.perf_counter() - started
+        if not compilations.buffer:
+            times.append(elapsed)
     return float(np.median(times))
 
 
