@@ -38,8 +38,14 @@ def test_the_findings_are_those_of_the_stored_results():
 
 def test_the_speeds_are_those_of_the_stored_benchmarks():
     text = README.read_text("utf-8")
+    folder = README.parent / "data" / "benchmarks"
+    worst = []
     for kernel in "rbf", "linear":
-        table = pd.read_csv(README.parent / "data" / "benchmarks" / f"{kernel}.csv")
+        table = pd.read_csv(folder / f"{kernel}.csv")
+        worst.append(f"{(table.theirs / table.ours).min():.2f}")
         public = table.query("group != 'synthetic'")
         assert f" {(public.theirs / public.ours).median():.2f} times that of" in text
         assert f"On {public['data'].nunique()} public sets" in text
+    assert f"at worst, {' and '.join(worst)}." in text
+    first = pd.read_csv(folder / "startup.csv").query("work == 'first fit after installing'")
+    assert f"takes about {first.ours.median():.0f} seconds" in text
