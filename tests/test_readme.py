@@ -6,6 +6,7 @@ import pandas as pd
 from npsvm import stats
 from npsvm.study import load_results, wide, wide_analysis
 from npsvm.study.report import measures
+from npsvm.study.task import SAMPLE_ROWS
 
 README = Path(__file__).parents[1] / "README.md"
 
@@ -26,7 +27,8 @@ def test_the_findings_are_those_of_the_stored_results():
     best, proposed = (
         stats.mean_interval(f1[m] - f1["C-SVC"]) for m in ("NPSVM", measures.PROPOSED)
     )
-    assert f"on {len(f1)} data sets" in text
+    assert f"on {len(f1)} data sets, most of at most {SAMPLE_ROWS} rows" in text
+    assert (load_results("wide").sets["rows"] <= SAMPLE_ROWS).mean() > 0.5
     assert f1[list(wide.NONPARALLEL)].mean().idxmax() == "NPSVM"
     assert f"gains {best:+.1f} points of macro-F1, and the paper's model {proposed:+.1f}" in text
 
