@@ -5,7 +5,7 @@ from collections import Counter
 
 import page_checks
 import pytest
-from built import PAGES, source
+from built import HTML, PAGES, source
 from chromium import visit
 
 
@@ -25,6 +25,11 @@ def test_labels_are_unique():
 
 def test_no_table_is_only_a_picture():
     assert [name for name in PAGES if "plot_table(" in source(name)] == []
+
+
+def test_pandas_has_shortened_no_table():
+    pages = {name: (HTML / f"{name}.html").read_text("utf-8") for name in PAGES}
+    assert [name for name, html in pages.items() if "...</td>" in html] == []
 
 
 def test_search_finds_a_page(browser, site):
