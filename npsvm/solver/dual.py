@@ -93,6 +93,7 @@ def _smo_round(now: Expansion, goal: Goal, limit: int, capacity: int, number: in
         history.append(sweep)
         if all_rows and start.quadratic:  # the goal is a share of ‖w‖², which moves as this does
             enough = start_goal * sweep.quadratic / start.quadratic
+            enough = max(enough, 0.0)  # a tiny ‖w‖² can round to less than zero
             if sweep.quadratic < 0.9 * now.problem.floor < start.quadratic:
                 break
         if sweep.gap <= enough:

@@ -106,6 +106,16 @@ def test_a_badly_scaled_kernel_matrix_is_never_certified_wrongly(shape, degree):
     assert certified or shape.endswith("nu-NPSVM")  # most of those collapse
 
 
+@pytest.mark.parametrize("shape", ["nu-SVC", "nu-NPSVM"])
+def test_a_norm_that_rounds_below_zero_does_not_stop_the_solver(shape):
+    """That befalls about one of these problems in a hundred; which, depends on the processor."""
+    for seed in range(300):
+        X, *rest = mixed_units(seed, shape, rows=40, columns=2, exponents=(-6, 9))
+        qp = dual(shape, Dense(X @ X.T), *rest)
+        c = solve(qp, TOL).c
+        assert (qp.lower <= c).all() and (c <= qp.upper).all()
+
+
 @pytest.fixture
 def age_and_timestamp():
     rng = np.random.default_rng(0)
