@@ -36,12 +36,16 @@ class Matrix(NamedTuple):
 
 
 class Pieces:
-    """The problem above, and the way back from it to a :class:`QP`."""
+    """The problem above, and the way back from it to a :class:`QP`.
 
-    def __init__(self, qp: QP) -> None:
+    ``stretch`` multiplies the columns of w, and not those of u.
+    """
+
+    def __init__(self, qp: QP, stretch: Array | float = 1.0) -> None:
         X = qp.gram.features()
         columns = X.shape[1]
         self.qp = qp
+        self.stretch = stretch
         self.n_quadratic = columns * (1 + qp.has_second_term)
         self.has_budget = bool(0 < qp.budget < -qp.lower[qp.blocks[0]].sum())
         self.totals = np.zeros(self.n_quadratic + len(qp.totals) + self.has_budget)
@@ -59,7 +63,8 @@ class Pieces:
             can_fall = qp.lower[block] < (0 if k or qp.budget else -np.inf)
             groups.append(block.start + (qp.upper[block] > 0).nonzero()[0])
             groups.append(block.start + can_fall.nonzero()[0])
-            factors[2 * k, : X.shape[1]] = 1
+            factors[2 * k, :columns] = stretch
+            factors[2 * k, columns : X.shape[1]] = 1
             factors[2 * k, X.shape[1] : self.n_quadratic] = t[block.start]
             factors[2 * k, self.n_quadratic + k : self.n_quadratic + k + 1] = 1
             factors[2 * k + 1] = -factors[2 * k]

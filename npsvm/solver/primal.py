@@ -51,6 +51,7 @@ def _correction(pieces: Pieces, R: Array, weight: Array, c: Array, y: Array) -> 
     """The digits that c cannot hold: one more Newton step, from residuals that are exact."""
     qp = pieces.qp
     expanded = expand(qp, c, np.zeros(len(c)))[0]
+    expanded[0] *= pieces.stretch
     residual = (pieces.normals(y) - expanded).ravel()[: pieces.n_quadratic].tolist()
     for block, total in zip(qp.blocks, qp.totals, strict=False):
         residual.append(-math.fsum([*c[block].tolist(), -total]))
@@ -114,9 +115,10 @@ def _rank(solution: Solution) -> tuple[bool, float, float]:
     return not solution.vanishes, solution.relative_gap, solution.gap
 
 
-def _candidates(qp: QP, tol: float, limit: int) -> Iterator[tuple[Solution, int]]:
+def _candidates(pieces: Pieces, tol: float, limit: int) -> Iterator[tuple[Solution, int]]:
     """Ever better solutions, each with the steps so far."""
-    pieces = Pieces(qp)
+    qp = pieces.qp
+    limit = min(limit, MOST_STEPS)
     sizes = qp.gram.features().shape[1], pieces.n_quadratic, pieces.column_sizes
     problem = pieces.A, pieces.cost, pieces.totals, *sizes
     state = _start(pieces)
@@ -147,6 +149,21 @@ def _candidates(qp: QP, tol: float, limit: int) -> Iterator[tuple[Solution, int]
     yield certify_plane(qp, qp.feasible(np.zeros(len(qp.lower)))), taken
 
 
+def _prove_collapse(qp: QP, tol: float, limit: int) -> Solution | None:
+    """A point that shows w to vanish, where a small column is lost beside a large ‖u‖².
+
+    Whether the optimal w is zero does not depend on the units of w's columns. So the steps are
+    taken with each as large as the largest, and only the certificate sees the true ones.
+    """
+    sizes = np.linalg.norm(qp.gram.features(), axis=0)
+    stretch = np.divide(sizes.max(), sizes, out=np.ones(len(sizes)), where=sizes > 0)
+    for solution, taken in _candidates(Pieces(qp, stretch), tol, limit):
+        if solution.vanishes:
+            solution.n_iter = taken
+            return solution
+    return None
+
+
 def solve_primal(qp: QP, tol: float, limit: int, starts: Sequence[Solution]) -> Solution:
     """The first plane that is certified or vanishes, or else the best found in ``limit`` steps.
 
@@ -160,11 +177,15 @@ def solve_primal(qp: QP, tol: float, limit: int, starts: Sequence[Solution]) -> 
                 return solution
     best = None
     with np.errstate(all="ignore"):  # a step that overflows is not certified
-        for tried, (solution, taken) in enumerate(_candidates(qp, tol, min(limit, MOST_STEPS))):
+        for tried, (solution, taken) in enumerate(_candidates(Pieces(qp), tol, limit)):
             best = min(best or solution, solution, key=_rank)
             best.n_iter = taken
             # If the first try is not the optimum itself, a step or two more mostly give that.
             if best.vanishes or best.relative_gap <= (tol if tried else min(tol, EXACT)):
-                break
-    assert best is not None
+                return best
+        assert best is not None
+        may_hide_collapse = qp.has_second_term and best.relative_gap > tol and best.n_iter < limit
+        if may_hide_collapse and (proof := _prove_collapse(qp, tol, limit - best.n_iter)):
+            proof.n_iter += best.n_iter
+            return proof
     return best

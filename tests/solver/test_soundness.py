@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from itertools import compress
 
 import numpy as np
 import pytest
 
-from npsvm.solver import QP, Dense, Factored, certificate, certify, solve
+from npsvm.solver import QP, Dense, Factored, certificate, certify, primal, solve
 from npsvm.solver.certificate import GAIN_SHARE, certify_plane
 from npsvm.solver.rounding import accurate_dot, multiply_exactly
 
@@ -39,6 +40,18 @@ def test_a_collapse_does_not_depend_on_units(shape):
     )
     assert plain == mixed
     assert 0 < sum(plain) < len(plain)
+
+
+def test_a_collapse_that_u_hides_is_found_and_is_true(monkeypatch):
+    problems = [factored(seed, "par-nu-NPSVM") for seed in range(120)]
+    found = [solve(qp, TOL).vanishes for qp in problems]
+    monkeypatch.setattr(primal, "_prove_collapse", lambda *_: None)
+    hidden = [qp for qp in compress(problems, found) if not solve(qp, TOL).vanishes]
+    assert hidden
+    for qp in hidden:  # w can only vanish where the two hulls meet, in any units
+        X = qp.gram.X / qp.gram.X.std(axis=0)
+        plain = replace(qp, gram=Factored(X), second_scale=np.zeros(len(X)))
+        assert solve(plain, TOL).vanishes
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -113,7 +126,8 @@ def test_a_norm_that_rounds_below_zero_does_not_stop_the_solver(shape):
         X, *rest = mixed_units(seed, shape, rows=40, columns=2, exponents=(-6, 9))
         qp = dual(shape, Dense(X @ X.T), *rest)
         c = solve(qp, TOL).c
-        assert (qp.lower <= c).all() and (c <= qp.upper).all()
+        assert (qp.lower <= c).all()
+        assert (c <= qp.upper).all()
 
 
 @pytest.fixture
